@@ -1,0 +1,29 @@
+"""What a user may choose about a compilation."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
+
+
+class Limits(BaseModel):
+    """Budgets for saturation. The first two are reproducible; the last two are backstops."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    iterations: NonNegativeInt = 40
+    nodes: PositiveInt = 1_000_000
+    seconds: PositiveFloat = 60.0
+    megabytes: PositiveInt = 4096
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    rules: tuple[Path, ...] = ()
+    without: tuple[str, ...] = ()
+    target: str = "cpu"
+    realize: Literal["scalar", "simd"] | None = None
+    extractor: Literal["greedy"] = "greedy"
+    fast_math: bool = False
+    limits: Limits = Limits()
