@@ -1,0 +1,1 @@
+"""From MLIR text to native code, through the external MLIR and LLVM tools."""

@@ -1,0 +1,101 @@
+"""A disk cache for native code that needs no locks.
+
+An entry is the file KEY/DIGEST.suffix, named after its own contents. It is built under scratch/
+and appears by one rename, and a reader checks the digest. So builders that race each leave a whole
+entry, an interrupted one leaves none, and a damaged entry is never returned.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from clef.hypergraph.errors import ClefError
+from clef.toolchain import host
+from clef.toolchain.tools import MissingToolError, find_tools
+
+DIGEST_CHARACTERS = 32
+# Anything this old under scratch/ belongs to no running build.
+SCRATCH_SECONDS = 24 * 60 * 60
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CLEF_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "clef"
+
+
+def cached(key_parts: Sequence[str | bytes], suffix: str, build: Callable[[Path], bool]) -> Path:
+    """The file for this key, on this processor and with these tools.
+
+    On a miss, `build` writes the path that it is given, and says whether the result may be kept.
+    """
+    root = cache_folder()
+    entry = root / _key([*key_parts, suffix, host.identity(), _tool_stamps(), _driver_digest()])
+    for path in entry.glob("*"):
+        with contextlib.suppress(OSError):
+            if path.name == _digest(path) + suffix:
+                return path
+
+    folder = _scratch_folder(root / "scratch")
+    built = folder / f"built{suffix}"
+    try:
+        if not build(built):
+            return built
+        entry.mkdir(exist_ok=True)
+        kept = built.replace(entry / (_digest(built) + suffix))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
+    return kept
+
+
+def _key(parts: Iterable[str | bytes]) -> str:
+    # Hashing each part first keeps ("ab", "c") apart from ("a", "bc").
+    encoded = (p.encode(errors="surrogatepass") if isinstance(p, str) else p for p in parts)
+    digests = b"".join(hashlib.sha256(part).digest() for part in encoded)
+    return hashlib.sha256(digests).hexdigest()[:DIGEST_CHARACTERS]
+
+
+def _digest(path: Path) -> str:
+    return _key([path.read_bytes()])
+
+
+def _tool_stamps() -> str:
+    """Stands for the tools' versions, which would take five processes to ask for."""
+    try:
+        paths = [path.resolve() for path in vars(find_tools()).values()]
+    except MissingToolError:
+        # It is for `build` to say whether it needs them.
+        return ""
+    return repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths])
+
+
+@functools.cache
+def _driver_digest() -> str:
+    """Covers the passes and flags that this package gives to the tools."""
+    files = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
+    return _key(path.read_bytes() for path in files)
+
+
+def _scratch_folder(scratch: Path) -> Path:
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+    except OSError as error:
+        raise ClefError(
+            f"cannot write to the cache in {scratch.parent}: {error.strerror}. "
+            "Set CLEF_CACHE to another folder"
+        ) from error
+    for other in scratch.iterdir():
+        # Another process may be sweeping too.
+        with contextlib.suppress(OSError):
+            if time.time() - other.stat().st_mtime > SCRATCH_SECONDS:
+                shutil.rmtree(other)
+    return folder

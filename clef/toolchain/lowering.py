@@ -1,0 +1,83 @@
+"""The commands that turn MLIR text into an object file."""
+
+import re
+from pathlib import Path
+
+from clef.toolchain import host
+from clef.toolchain.tools import Tools
+
+type Command = list[str | Path]
+
+# Strings and comments are matched too, so that the words inside them are passed over.
+_TOKEN = re.compile(
+    r"""(?P<parallel> "scf\.parallel"\(% | (?<![\w.$@%\#^!-]) scf\.parallel \b )
+        | "(?:[^"\\\n]|\\.)*" | //.*""",
+    re.VERBOSE,
+)
+
+
+def is_threaded(mlir: str) -> bool:
+    return "scf.parallel" in mlir and any(token["parallel"] for token in _TOKEN.finditer(mlir))
+
+
+def passes(threaded: bool) -> list[str]:
+    """One order that works in both MLIR 19 and 22."""
+    return [
+        "func.func(convert-linalg-to-loops)",
+        "scf-forall-to-parallel",
+        "convert-vector-to-scf",
+        "expand-strided-metadata",
+        "lower-affine",
+        # The conversion makes `memref.alloca_scope`s, which must go while each is one block.
+        *(["convert-scf-to-openmp", "finalize-memref-to-llvm"] if threaded else []),
+        "func.func(arith-expand)",
+        "convert-scf-to-cf",
+        # The default is log(1 + x), which loses every digit near zero.
+        "convert-math-to-llvm{approximate-log1p=false}",
+        "convert-math-to-libm",
+        # The default truncates the bound of a mask, which is wrong past 2^31 elements.
+        "convert-vector-to-llvm{force-32bit-vector-indices=false}",
+        "convert-arith-to-llvm",
+        "finalize-memref-to-llvm",
+        "convert-func-to-llvm",
+        "convert-cf-to-llvm",
+        "convert-index-to-llvm",
+        "convert-ub-to-llvm",
+        *(["convert-openmp-to-llvm"] if threaded else []),
+        "reconcile-unrealized-casts",
+    ]
+
+
+def lowering_commands(tools: Tools, threaded: bool, output: Path) -> list[Command]:
+    """Each command reads what the one before it writes."""
+    return [
+        [
+            tools.mlir_opt,
+            f"--pass-pipeline=builtin.module({','.join(passes(threaded))})",
+            # The input is verified as it is parsed, and so is the output.
+            "--verify-each=false",
+            "--mlir-disable-threading",
+            "--emit-bytecode",
+        ],
+        [tools.mlir_translate, "--mlir-to-llvmir", "--mlir-disable-threading"],
+        [tools.opt, "-O3", *_machine()],
+        code_generation_command(tools, output),
+    ]
+
+
+def code_generation_command(tools: Tools, output: Path) -> Command:
+    return [
+        tools.llc,
+        "-O3",
+        *_machine(),
+        # "on" fuses only what the text asks for by `vector.fma`, never a product and a sum.
+        "-fp-contract=on",
+        "-relocation-model=pic",
+        "-filetype=obj",
+        "-o",
+        output,
+    ]
+
+
+def _machine() -> list[str]:
+    return [f"-mtriple={host.triple()}", "-mcpu=native"]

@@ -1,0 +1,83 @@
+"""Builds shared objects and executables from MLIR text, and loads the former."""
+
+import ctypes
+import functools
+import platform
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from clef.toolchain import host
+from clef.toolchain.lowering import (
+    Command,
+    code_generation_command,
+    is_threaded,
+    lowering_commands,
+)
+from clef.toolchain.processes import ToolError, run_piped
+from clef.toolchain.tools import Tools, find_tools
+
+# In place of crt1.o, which comes only with a C compiler:
+# __libc_start_main(clef.enter, argc, argv, NULL, NULL, the loader's finaliser, the stack's end).
+_START = {
+    "x86_64": (
+        "xor %ebp, %ebp; mov %rdx, %r9; pop %rsi; mov %rsp, %rdx; and $-16, %rsp; push %rax;"
+        "push %rsp; xor %r8d, %r8d; xor %ecx, %ecx; lea clef.enter(%rip), %rdi;"
+        "call __libc_start_main@PLT; hlt"
+    ),
+}
+
+
+def compile_library(mlir: str, output: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="clef-") as folder:
+        # Without -Bsymbolic, a function named like one of libc's would call libc's instead.
+        _compile(find_tools(), mlir, Path(folder), output, ["-shared", "-Bsymbolic", "-z", "defs"])
+
+
+def compile_executable(mlir: str, output: Path) -> None:
+    """The text defines `func.func @main() -> i32`."""
+    tools = find_tools()
+    with tempfile.TemporaryDirectory(prefix="clef-") as folder:
+        start = Path(folder, "start.o")
+        run_piped([code_generation_command(tools, start)], _start_up_code())
+        kind: Command = ["-pie", "--dynamic-linker", host.loader(), start]
+        _compile(tools, mlir, Path(folder), output, kind)
+
+
+def load_library(path: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(path.absolute()))
+    except OSError as error:
+        raise ToolError(f"cannot load native code: {error}") from error
+
+
+def set_threads(library: ctypes.CDLL, count: int | None) -> None:
+    """OpenMP keeps the count for each calling thread, so set it before each call."""
+    setter = _thread_setter(library)
+    if setter is not None:
+        setter(count or host.default_threads())
+
+
+@functools.cache
+def _thread_setter(library: ctypes.CDLL) -> Callable[[int], object] | None:
+    return getattr(library, "omp_set_num_threads", None)
+
+
+def _compile(tools: Tools, mlir: str, folder: Path, output: Path, kind: Command) -> None:
+    threaded = is_threaded(mlir)
+    libraries: Command = [*host.c_libraries()]
+    if threaded:
+        openmp = host.openmp_library(tools)
+        libraries = [openmp, "-rpath", openmp.parent, *libraries]
+    code = folder / "program.o"
+    run_piped(lowering_commands(tools, threaded, code), mlir)
+    link: Command = [tools.linker, "--threads=1", "--eh-frame-hdr", "-o", output, *kind, code]
+    run_piped([[*link, "--as-needed", *libraries]])
+
+
+def _start_up_code() -> str:
+    machine = platform.machine()
+    if machine not in _START:
+        raise ToolError(f"executables can be built for {', '.join(_START)}, but not for {machine}")
+    entry = f'module asm ".text; .globl _start; _start: {_START[machine]}"\n'
+    return entry + Path(__file__).with_name("start.ll").read_text(encoding="utf-8")
