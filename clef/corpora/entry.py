@@ -1,0 +1,44 @@
+"""One program of a corpus."""
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clef.corpora import npbench
+from clef.corpora.case import KernelCase
+from clef.corpora.loading import function_in, import_file, parse, refusing
+from clef.hypergraph.errors import Location, Refusal
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Holds names and paths only, so that it can be sent to a worker process."""
+
+    name: str
+    path: Path
+    description: Path | None = None  # NPBench's JSON file, for one of its kernels
+
+    def kernel(self) -> KernelCase | None:
+        """The function and its arguments, or None for a script, which is not run."""
+        if self.description is not None:
+            return npbench.read(self.description).case()
+        if self.path.suffix != ".py" or not {"kernel", "inputs"} <= _defined(parse(self.path)):
+            return None
+        module = import_file(self.path)
+        inputs = function_in(module, "inputs", self.path)
+
+        def build() -> tuple[Any, ...]:
+            with refusing("inputs()", self.path):
+                arguments = inputs()
+            if not isinstance(arguments, tuple):
+                message = f"inputs() must return a tuple, not {type(arguments).__name__}"
+                raise Refusal(message, Location(str(self.path)))
+            return arguments
+
+        return KernelCase(function_in(module, "kernel", self.path), build)
+
+
+def _defined(tree: ast.Module) -> set[str]:
+    # Only `def` counts: a script may well have arrays called `kernel` and `inputs`.
+    return {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}

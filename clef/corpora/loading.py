@@ -1,0 +1,88 @@
+"""Reading and importing a corpus file, with every failure turned into a refusal."""
+
+import ast
+import hashlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from clef.hypergraph.errors import Location, Refusal
+
+
+def parse(path: Path) -> ast.Module:
+    try:
+        # Given bytes, the parser handles a BOM, CRLF and a coding line as `python FILE` does.
+        return ast.parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise Refusal(f"cannot read the file: {error.strerror}", Location(str(path))) from error
+    except SyntaxError as error:
+        raise _syntax_refusal(error, path) from error
+    except (RecursionError, MemoryError) as error:
+        raise Refusal("too deeply nested for Python's parser", Location(str(path))) from error
+
+
+def import_file(path: Path) -> ModuleType:
+    """Run a file as a new module. No bytecode is written beside it."""
+    tree = parse(path)
+    absolute = path.resolve()
+    module = ModuleType("clef_corpus_" + hashlib.sha256(bytes(absolute)).hexdigest()[:16])
+    module.__file__ = str(absolute)
+    sys.modules[module.__name__] = module
+    with refusing("importing the file", path), _siblings_importable(absolute.parent):
+        try:
+            code = compile(tree, module.__file__, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            raise _syntax_refusal(error, path) from error
+        exec(code, module.__dict__)
+    return module
+
+
+def import_function(path: Path, name: str) -> Callable[..., Any]:
+    return function_in(import_file(path), name, path)
+
+
+def function_in(module: ModuleType, name: str, path: Path) -> Callable[..., Any]:
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise Refusal(f"`{name}` is not a function of this file", Location(str(path)))
+    return function
+
+
+@contextmanager
+def refusing(activity: str, path: Path) -> Iterator[None]:
+    """Report what the code of `path` raises at its innermost line in that file."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.filename == str(path.resolve())]
+        place = (own[-1].lineno or 0, (own[-1].colno or 0) + 1) if own else (0, 0)
+        message = f"{activity} raised {type(error).__name__}: {error}"
+        raise Refusal(message, Location(str(path), *place)) from error
+
+
+def _syntax_refusal(error: SyntaxError, path: Path) -> Refusal:
+    location = Location(str(path), error.lineno or 0, max(error.offset or 0, 0))
+    return Refusal(f"syntax error: {error.msg}", location)
+
+
+@contextmanager
+def _siblings_importable(folder: Path) -> Iterator[None]:
+    known = set(sys.modules)
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = setting
+        # Another folder of the corpus may have a different module of the same name.
+        for name in set(sys.modules) - known:
+            if Path(getattr(sys.modules[name], "__file__", None) or "").parent == folder:
+                del sys.modules[name]
