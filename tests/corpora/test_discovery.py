@@ -32,7 +32,7 @@ def test_names_are_unique(tmp_path):
 
 
 def test_a_path_with_no_program_is_an_error(tmp_path):
-    with pytest.raises(ClefError, match="absent.py: no such file"):
+    with pytest.raises(ClefError, match=r"absent\.py: no such file"):
         discover([tmp_path / "absent.py"])
     with pytest.raises(ClefError, match="no programs"):
         discover([tmp_path])

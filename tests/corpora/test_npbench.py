@@ -54,6 +54,6 @@ def test_presets_and_variants(checkout):
 def test_a_broken_description_spoils_only_its_own_kernel(checkout):
     (checkout / "bench_info/first.json").write_text("{")
     first, second = discover([checkout])
-    with pytest.raises(Refusal, match="first.json: not an NPBench description"):
+    with pytest.raises(Refusal, match=r"first\.json: not an NPBench description"):
         first.kernel()
     assert second.kernel().inputs()[0] == 2
