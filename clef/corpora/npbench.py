@@ -28,6 +28,10 @@ class Description(BaseModel):
     parameters: dict[str, dict[str, Any]]
     init: Initializer = Initializer()
     input_args: list[str]
+    # NPBench's tolerances, which a few ill-conditioned kernels loosen.
+    rtol: float = 1e-5
+    atol: float = 1e-8
+    norm_error: float = 1e-5
 
 
 class _DescriptionFile(BaseModel):
