@@ -36,7 +36,7 @@ def find_tools() -> Tools:
     linkers = (shutil.which(LINKER + suffix, path=place) for place, suffix in candidates)
     linker = next(filter(None, linkers), None)
 
-    shortfalls = []
+    shortfalls: list[list[str]] = []
     for place, suffix in candidates:
         found = {name: shutil.which(name + suffix, path=place) for name in MATCHED_TOOLS}
         found[LINKER] = linker
@@ -45,9 +45,10 @@ def find_tools() -> Tools:
             return Tools(*(Path(path).absolute() for path in found.values() if path))
         shortfalls.append(missing)
 
+    fewest = min(shortfalls, key=len)
     where = f"in CLEF_TOOLS ({chosen})" if chosen else "beside Python or on PATH"
     raise MissingToolError(
-        f"cannot find {', '.join(min(shortfalls, key=len))} {where}. Native code needs MLIR 19 "
+        f"cannot find {', '.join(fewest)} {where}. Native code needs MLIR 19 "
         "or 22: install conda-forge's mlir, llvm-tools, llvm-openmp and lld, or Debian's "
         "mlir-19-tools, llvm-19, libomp-19-dev and lld-19, or set CLEF_TOOLS to their folder"
     )
