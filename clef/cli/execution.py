@@ -1,0 +1,91 @@
+"""Runs a script or a kernel once, and records all that can be observed of the run."""
+
+import contextlib
+import ctypes
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from clef.cli.exits import describe_ending
+from clef.hypergraph.errors import ClefError
+
+STANDARD_OUTPUT = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: str  # the exit status, or the type of the exception
+    printed: str
+    seconds: float = 0.0
+    detail: str = ""  # the error's text, which is shown but not compared
+    result: object = None
+    arguments: tuple[object, ...] = ()
+
+
+def native_environment(threads: int | None) -> dict[str, str]:
+    return {**os.environ, **({"CLEF_THREADS": str(threads)} if threads else {})}
+
+
+def run_executable(executable: Path, threads: int | None) -> Outcome:
+    return _run_process("native code", [executable], native_environment(threads))
+
+
+def run_python(script: Path) -> Outcome:
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
+    return _run_process("Python", [sys.executable, "-B", script.absolute()], environment)
+
+
+def run_function(function: Callable[..., object], arguments: tuple[object, ...]) -> Outcome:
+    result, ending, detail = None, "returned", ""
+    with tempfile.TemporaryFile() as output:
+        with _output_to(output), warnings.catch_warnings(action="ignore"):
+            start = time.perf_counter()
+            try:
+                result = function(*arguments)
+            except ClefError:
+                raise
+            except Exception as error:
+                ending, detail = f"raised {type(error).__name__}", str(error)
+            seconds = time.perf_counter() - start
+        output.seek(0)
+        return Outcome(ending, _decode(output.read()), seconds, detail, result, arguments)
+
+
+def _run_process(what: str, command: list[str | Path], environment: dict[str, str]) -> Outcome:
+    start = time.perf_counter()
+    run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
+    seconds = time.perf_counter() - start
+    ending = describe_ending(run.returncode)
+    if run.returncode < 0:
+        raise ClefError(f"{what} {ending}")
+    last_line = _decode(run.stderr).strip().rpartition("\n")[2]
+    return Outcome(ending, _decode(run.stdout), seconds, last_line)
+
+
+def _decode(output: bytes) -> str:
+    return output.decode(errors="surrogateescape")
+
+
+@contextlib.contextmanager
+def _output_to(file: IO[bytes]) -> Iterator[None]:
+    """Native code prints through libc, so the descriptor itself is redirected."""
+
+    def switch(descriptor: int) -> None:
+        sys.stdout.flush()
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(descriptor, STANDARD_OUTPUT)
+
+    original = os.dup(STANDARD_OUTPUT)
+    switch(file.fileno())
+    try:
+        yield
+    finally:
+        switch(original)
+        os.close(original)

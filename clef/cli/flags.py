@@ -1,0 +1,79 @@
+"""The flags that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from clef import pipeline
+from clef.options import Limits, Options
+
+LIMIT_HELP = {
+    "iterations": "iterations of the rules",
+    "nodes": "nodes in the e-graph",
+    "seconds": "seconds of saturation",
+    "megabytes": "megabytes for saturation",
+}
+
+
+def validated(annotation: Any) -> Callable[[str], object]:
+    """An argparse type that says what is wrong with a value in pydantic's words."""
+
+    def parse(text: str) -> object:
+        try:
+            return TypeAdapter(annotation).validate_python(text)
+        except ValidationError as error:
+            raise argparse.ArgumentTypeError(f"{text!r}: {error.errors()[0]['msg']}") from error
+
+    return parse
+
+
+positive_integer = validated(Annotated[int, Field(gt=0, lt=2**31)])
+positive_number = validated(Annotated[float, Field(gt=0, allow_inf_nan=False)])
+non_negative_number = validated(Annotated[float, Field(ge=0, allow_inf_nan=False)])
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads",
+        type=positive_integer,
+        metavar="N",
+        help="threads for native code (default: CLEF_THREADS, or every core)",
+    )
+
+
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    defaults = Options()
+    add = parser.add_argument_group("compile options").add_argument
+    add("--rules", type=Path, action="append", default=[], metavar="FILE", help="add these rules")
+    add("--without", action="append", default=[], metavar="NAME", help="omit a rule or a topic")
+    add("--target", default=defaults.target, metavar="NAME_OR_TOML", help="default: %(default)s")
+    add("--realize", choices=_choices("realize"), help="realize every region in this way")
+    add("--extractor", choices=_choices("extractor"), default=defaults.extractor)
+    add("--fast-math", action="store_true", help="allow floating-point work to be regrouped")
+    for name, field in Limits.model_fields.items():
+        add(
+            f"--max-{name}",
+            type=validated(field.rebuild_annotation()),
+            default=field.default,
+            metavar="N",
+            help=f"the limit on {LIMIT_HELP[name]} (default: %(default)s)",
+        )
+
+
+def compile_options(arguments: argparse.Namespace) -> Options:
+    """The options, with their rule files and names checked before any program is read."""
+    given = vars(arguments)
+    limits = {name: given[f"max_{name}"] for name in Limits.model_fields}
+    chosen = {name: given[name] for name in Options.model_fields if name in given}
+    options = Options.model_validate({**chosen, "limits": limits})
+    pipeline.check_options(options)
+    return options
+
+
+def _choices(option: str) -> list[str]:
+    """The values of a field whose type is `Literal[...]` or `Literal[...] | None`."""
+    parts = get_args(Options.model_fields[option].annotation)
+    return [value for part in parts for value in get_args(part) or [part] if isinstance(value, str)]

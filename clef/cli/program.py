@@ -1,0 +1,44 @@
+"""A script or a kernel file, as every command loads it and reports on it."""
+
+import contextlib
+import sys
+from dataclasses import dataclass
+
+from clef import pipeline
+from clef.corpora import Entry, KernelCase
+from clef.hypergraph.graph import Hypergraph
+from clef.jit import Kernel
+from clef.options import Options
+from clef.report.models import ProgramReport
+
+
+@dataclass(frozen=True)
+class Program:
+    entry: Entry
+    case: KernelCase | None  # None for a script
+    graph: Hypergraph
+
+
+def load_program(entry: Entry, options: Options) -> Program:
+    # Importing a kernel file runs it, and what it prints then is not a result.
+    with contextlib.redirect_stdout(sys.stderr):
+        case = entry.kernel()
+        if case is None:
+            return Program(entry, None, pipeline.load(entry.path))
+        return Program(entry, case, Kernel(case.function, options).graph(*case.inputs()))
+
+
+def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
+    return ProgramReport(name=entry.name, path=str(entry.path), status="ok").replace(
+        stop=compilation.stop,
+        iterations=compilation.iterations,
+        nodes=compilation.nodes,
+        seconds=sum(compilation.seconds.values()),
+        stage_seconds=compilation.seconds,
+        cost_before=compilation.cost_before,
+        cost_after=compilation.cost_after,
+        work=compilation.work,
+        span=compilation.span,
+        rule_matches=compilation.rule_matches,
+        regions=compilation.regions,
+    )

@@ -1,0 +1,1 @@
+"""What a run of the compiler reports, as JSON and as text."""

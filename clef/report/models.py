@@ -1,0 +1,66 @@
+"""The JSON of the main job. Users script against these keys."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+type Status = Literal["ok", "refused", "failed", "mismatch"]
+type Stop = Literal["saturated", "iterations", "nodes", "time", "memory"]
+# A file's name need not be UTF-8, but JSON must be.
+type UserText = Annotated[str, BeforeValidator(lambda s: s.encode(errors="replace").decode())]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+
+class Region(_Record):
+    line: int
+    shape: Literal["sequential", "dense", "irregular", "actors"]
+    realization: str
+    reason: str
+
+
+class Crossing(_Record):
+    line: int
+
+
+class Timing(_Record):
+    native_seconds: float
+    reference_seconds: float
+
+    @property
+    def speedup(self) -> float:
+        return self.reference_seconds / self.native_seconds
+
+
+class ProgramReport(_Record):
+    """The figures keep their defaults if the program did not get through the compiler."""
+
+    name: UserText
+    path: UserText
+    status: Status
+    message: UserText = ""  # the place and cause of any status but "ok"
+    stop: Stop | None = None
+    iterations: int = 0
+    nodes: int = 0
+    seconds: float = 0.0
+    stage_seconds: dict[str, float] = {}
+    cost_before: float | None = None
+    cost_after: float | None = None
+    work: float | None = None
+    span: float | None = None
+    rule_matches: dict[str, int] = {}
+    regions: tuple[Region, ...] = ()
+    crossings: tuple[Crossing, ...] = ()
+    checked: bool = False
+    timing: Timing | None = None
+
+    def replace(self, **changes: object) -> "ProgramReport":
+        """Unlike `model_copy`, this validates the changes."""
+        return ProgramReport.model_validate({**dict(self), **changes})
+
+
+class CorpusReport(_Record):
+    version: Literal[1] = 1
+    programs: tuple[ProgramReport, ...]
