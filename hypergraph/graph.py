@@ -1,0 +1,154 @@
+"""Wires, operations, regions, functions and whole programs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from clef.hypergraph.errors import Location
+from clef.hypergraph.types import Type
+
+# Values are numbers, strings, None and tuples of those, so that they can be stored.
+type Attributes = Mapping[str, Any]
+
+NOWHERE = Location("")
+PROGRAM = "program"
+GUARD = "guard"
+
+
+class Wire:
+    """A vertex. It has no name: two wires are the same only if they are one object."""
+
+    __slots__ = ("type",)
+
+    def __init__(self, type_: Type) -> None:
+        self.type = type_
+
+    def __repr__(self) -> str:
+        return f"<wire {self.type} {id(self):x}>"
+
+
+class Kind(StrEnum):
+    ACYCLIC = "acyclic"
+    GRAPH = "graph"
+    CONVERGENT = "convergent"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    """A hyperedge with ordered ports. `operations.py` says what each name means."""
+
+    name: str
+    inputs: tuple[Wire, ...] = ()
+    outputs: tuple[Wire, ...] = ()
+    attributes: Attributes = field(default_factory=dict)
+    regions: tuple["Region", ...] = ()
+    location: Location = NOWHERE
+
+    @property
+    def output(self) -> Wire:
+        (only,) = self.outputs
+        return only
+
+    @property
+    def reads(self) -> tuple[Wire, ...]:
+        """The inputs, and the outer wires that the regions take."""
+        if not self.regions:
+            return self.inputs
+        return (*self.inputs, *(wire for region in self.regions for wire in region.captures))
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """An open hypergraph, from its parameters and captures to its results.
+
+    In an acyclic region `ops` is some topological order. It means nothing more until the
+    graph is scheduled, and then it is the order of execution.
+    """
+
+    parameters: tuple[Wire, ...]
+    ops: tuple[Op, ...]
+    results: tuple[Wire, ...]
+    kind: Kind = Kind.ACYCLIC
+
+    @cached_property
+    def captures(self) -> tuple[Wire, ...]:
+        """The wires of enclosing regions that this one reads, in order of first use."""
+        own = {*self.parameters, *(wire for op in self.ops for wire in op.outputs)}
+        used = [*(wire for op in self.ops for wire in op.reads), *self.results]
+        return tuple(dict.fromkeys(wire for wire in used if wire not in own))
+
+    def walk(self) -> Iterator[Op]:
+        """Every operation at any depth, each before those in its regions."""
+        pending = [iter(self.ops)]
+        while pending:
+            op = next(pending[-1], None)
+            if op is None:
+                pending.pop()
+            else:
+                yield op
+                pending.extend(iter(region.ops) for region in reversed(op.regions))
+
+    def definitions(self) -> dict[Wire, Op]:
+        return {wire: op for op in self.walk() for wire in op.outputs}
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A closed region with a name.
+
+    Attributes: `updates` pairs each result that is the final value of an array parameter with
+    that parameter's position; `layouts` gives, for each parameter, None (dense, row-major) or
+    which axes have unit stride; `public` marks an entry point.
+    """
+
+    name: str
+    body: Region
+    attributes: Attributes = field(default_factory=dict)
+
+
+class Failure(NamedTuple):
+    """What a failed check reports. Status `n` stands for the failure at position `n - 1`."""
+
+    exception: str
+    message: str
+    location: Location
+
+    @property
+    def report(self) -> str:
+        return f"{self.location}: {self.exception}: {self.message}\n"
+
+
+class JointFact(NamedTuple):
+    """A fact about a set of wires as a whole, which its pairs do not imply."""
+
+    kind: str
+    members: tuple[Wire, ...]
+    detail: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Hypergraph:
+    """A program.
+
+    The function `program` takes the console and the arguments, and gives a status, the console,
+    the final values of the arrays that it updates, and then its own results. If there is a
+    function `guard`, `program` is right only for the arguments on which that gives true.
+    """
+
+    functions: tuple[Function, ...]
+    failures: tuple[Failure, ...] = ()
+    facts: tuple[JointFact, ...] = ()
+    # For each parameter of `program`, a typical value or shape. They guide cost, never meaning.
+    hints: tuple[Any, ...] = ()
+    script: bool = False
+    scheduled: bool = False
+
+    def function(self, name: str) -> Function:
+        return next(function for function in self.functions if function.name == name)
+
+    def walk(self) -> Iterator[Op]:
+        for function in self.functions:
+            yield from function.body.walk()

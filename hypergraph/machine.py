@@ -1,0 +1,156 @@
+"""What the interpreter runs on: array values, checked memory, and models of C's functions."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, TextIO
+
+import numpy as np
+
+from clef.hypergraph.errors import MalformedGraphError
+from clef.hypergraph.scalars import Number
+from clef.hypergraph.types import F32, F64, I1, Buffer, Scalar, Type
+
+type _Writes = list[tuple[tuple[int, ...], Number]]
+
+
+def storage_dtype(type_: Scalar) -> np.dtype:
+    return np.dtype("i1" if type_ is I1 else f"{type_[0]}{type_.bytes}")
+
+
+class ArrayValue:
+    """An immutable array whose updates cost only what they write.
+
+    The newest version holds the data. An older one holds what to undo in its successor, and
+    takes a copy if it is ever read again.
+    """
+
+    def __init__(self, data: np.ndarray) -> None:
+        self.shape = data.shape
+        self._content: np.ndarray | tuple[ArrayValue, _Writes] = data
+
+    def numpy(self) -> np.ndarray:
+        content, history = self._content, []
+        while isinstance(content, tuple):
+            history.append(content[1])
+            content = content[0]._content
+        if history:
+            self._content = content = content.copy()
+            for writes in reversed(history):
+                for at, old in writes:
+                    content[at] = old
+        return content
+
+    def _inside(self, at: tuple[int, ...]) -> bool:
+        if not all(0 <= k < max(n, 1) for k, n in zip(at, self.shape, strict=True)):
+            raise MalformedGraphError(f"the coordinates {at} are outside the shape {self.shape}")
+        return 0 not in self.shape
+
+    def read(self, at: tuple[int, ...], *, checked: bool) -> Number:
+        if self._inside(at):
+            return self.numpy().item(at)
+        if not checked:
+            raise MalformedGraphError("an empty array is read without a check")
+        return self.numpy().dtype.type(0).item()
+
+    def updated(self, writes: _Writes) -> "ArrayValue":
+        data = self.numpy()
+        writes = [(at, new) for at, new in writes if self._inside(at)]
+        successor = ArrayValue(data)
+        self._content = (successor, [(at, data[at]) for at, _ in writes])
+        for at, new in writes:
+            data[at] = new
+        return successor
+
+
+class Memory:
+    """A buffer that reports any access outside its bounds or its lifetime."""
+
+    def __init__(self, cells: np.ndarray) -> None:
+        self.cells = cells
+        self.freed = False
+
+    def _check(self, position: int) -> None:
+        if self.freed or not 0 <= position < len(self.cells):
+            state = "a freed buffer" if self.freed else f"a buffer of {len(self.cells)}"
+            raise MalformedGraphError(f"access at {position} in {state}")
+
+    def read(self, position: int) -> Any:
+        self._check(position)
+        return self.cells.item(position)
+
+    def write(self, position: int, value: Any) -> None:
+        self._check(position)
+        self.cells[position] = value
+
+
+class Machine:
+    def __init__(self, out: TextIO, err: TextIO) -> None:
+        self.out, self.err = out, err
+        self.allocated: set[Memory] = set()
+        self.addressed: list[Any] = [None]
+
+    def allocate(self, count: int, type_: Type) -> Memory:
+        assert isinstance(type_, Buffer)
+        held = type_.element
+        memory = Memory(np.zeros(count, storage_dtype(held) if isinstance(held, Scalar) else object))
+        self.allocated.add(memory)
+        return memory
+
+    def free(self, memory: Memory) -> None:
+        if memory not in self.allocated:
+            raise MalformedGraphError("a buffer is freed twice, or was not allocated here")
+        self.allocated.remove(memory)
+        memory.freed = True
+
+    def address(self, target: Memory | str) -> int:
+        self.addressed.append(target)
+        return len(self.addressed) - 1
+
+    def foreign(self, name: str, values: Sequence[Any]) -> Number:
+        at = self.addressed
+        match name:
+            case "printf":
+                self.out.write(c_format(at[values[0]], values[1:]))
+            case "dprintf":
+                self.err.write(c_format(at[values[1]], values[2:]))
+            case "snprintf":
+                text = c_format(at[values[2]], values[3:]).encode() + b"\0"
+                at[values[0]].cells[: len(text)] = list(text)
+            case "strtod" | "strtof":
+                return leading_float(at[values[0]].cells.tobytes(), F32 if name[-1] == "f" else F64)
+            case "madvise" | "fflush":
+                pass
+            case _:
+                raise MalformedGraphError(f"the interpreter has no model of {name}")
+        return 0
+
+
+def c_format(template: str, values: Sequence[Number]) -> str:
+    """What printf writes. Python's `%` differs only in lengths and unsigned conversions."""
+    remaining, arguments = list(values), []
+
+    def translate(match: re.Match[str]) -> str:
+        flags, conversion = match.groups()
+        if conversion != "%":
+            arguments.extend(remaining.pop(0) for _ in range(flags.count("*") + 1))
+            if conversion in "uxXo":
+                arguments[-1] %= 1 << 64
+        return f"%{flags}{conversion}"
+
+    return re.sub(r"%([-+ #\d.*]*)(?:ll)?(.)", translate, template) % tuple(arguments)
+
+
+def leading_float(text: bytes, type_: Scalar) -> float:
+    """What strtod or strtof gives for NUL-terminated text."""
+    literal = text.partition(b"\0")[0].decode()
+    value = float(literal)
+    if type_ is F64 or not np.isfinite(value):
+        return value
+    with np.errstate(over="ignore"):
+        nearest = np.float32(value)
+        other = np.nextafter(nearest, np.float32(np.inf if value > float(nearest) else -np.inf))
+    # Rounding twice goes wrong only if the double fell on a tie that the text was not on.
+    if (float(nearest) + float(other)) / 2 == value and (error := Fraction(literal) - Fraction(value)):
+        nearest = max(nearest, other) if error > 0 else min(nearest, other)
+    return float(nearest)

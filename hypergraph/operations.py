@@ -1,0 +1,114 @@
+"""The operations beyond scalar arithmetic: what each takes, gives and means.
+
+Ports are written `inputs -> outputs`. In a signature a letter stands for one wire: `n` an i64,
+`c` an i1, `s` a scalar or vector, `a` an array, `b` a buffer, `w` a state and `x` anything;
+`*` repeats the letter before it.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from clef.hypergraph.graph import Op, Wire
+
+
+class Signature(NamedTuple):
+    inputs: str
+    outputs: str
+    regions: int | None = 0
+    attributes: tuple[str, ...] = ()
+
+
+SHARED = {
+    "constant": Signature("", "s", attributes=("value",)),
+    # count, initial values -> final values. Body: index, values -> next values.
+    "for": Signature("nx*", "x*", 1),
+    # Body: values -> whether to go on, next values. It runs at least once.
+    "loop": Signature("x*", "x*", 1),
+    # condition -> the results of the first region if it is true, else of the second.
+    "branch": Signature("c", "x*", 2),
+    "call": Signature("x*", "x*", attributes=("callee",)),
+    # Regions that share nothing they write -> the results of each, one after another.
+    "concurrent": Signature("", "x*", None),
+}
+
+ON_VALUES = {
+    # Any value of the type.
+    "undefined": Signature("", "s"),
+    # status, condition -> the status if it is not 0; else 0 if the condition holds; else `code`.
+    "check": Signature("nc", "n", attributes=("code",)),
+    # first status, second status -> the first that is not 0.
+    "first_failure": Signature("nn", "n"),
+    "failed": Signature("n", "c"),
+    # console, values -> console. `format` is C's, and takes i64 and f64 values.
+    "write": Signature("ws*", "w", attributes=("format",)),
+    # f64, precision -> the NUL-terminated bytes of C's "%.*e".
+    "format_scientific": Signature("sn", "a"),
+    # NUL-terminated bytes -> the nearest float of the output's type.
+    "parse_float": Signature("a", "s"),
+    "extent": Signature("a", "n", attributes=("axis",)),
+    # array, coordinates -> element. The coordinates are known to be in range.
+    "index": Signature("an*", "s"),
+    # As `index`, after a check: an axis of extent 0 may be read at 0, which gives any value.
+    "gather": Signature("an*", "s"),
+    # extents -> array. Body: indices -> element.
+    "tabulate": Signature("nn*", "a", 1),
+    # initial value, extents -> their combination, in any order. Body: indices -> element.
+    "reduce": Signature("snn*", "s", 1, ("combine",)),
+    # array, extents -> array. Body: indices -> coordinates, element. No two points collide.
+    "update": Signature("an*", "a", 1),
+    # As `update`, but points may collide, and then the last in row-major order wins.
+    "scatter": Signature("an*", "a", 1),
+    # m, k, n -> the m by n product. Bodies: (i, p) -> left element; (p, j) -> right element.
+    "contract": Signature("nnn", "a", 2),
+}
+
+ON_MEMORY = {
+    "allocate": Signature("n", "b"),
+    "free": Signature("b", ""),
+    "address": Signature("b", "n"),
+    # buffer, position, optional mask -> an element, or consecutive ones as a vector.
+    "load": Signature("bns*", "x"),
+    # value, buffer, position, optional mask.
+    "store": Signature("xbns*", ""),
+    # buffer, vector of positions, mask -> vector.
+    "load_lanes": Signature("bss", "s"),
+    # vector, buffer, vector of positions, mask.
+    "store_lanes": Signature("sbss", ""),
+    "broadcast": Signature("s", "s"),
+    # -> the vector 0, 1, 2, ...
+    "lane_numbers": Signature("", "s"),
+    # n -> the mask whose first n lanes are on.
+    "first_lanes": Signature("n", "s"),
+    "reverse_lanes": Signature("s", "s"),
+    "combine_lanes": Signature("s", "s", attributes=("combine",)),
+    # count. Body: index ->. The iterations may run at the same time.
+    "parallel": Signature("n", "", 1),
+    # -> the address of a NUL-terminated constant.
+    "text": Signature("", "n", attributes=("text",)),
+    # A C function. `pointers` lists the inputs that are addresses; `fixed` counts the inputs
+    # before a variadic tail, or is None; `models` names the scalar operation that it computes.
+    "foreign": Signature("s*", "s*", attributes=("callee", "pointers", "fixed", "models")),
+}
+
+SIGNATURES = SHARED | ON_VALUES | ON_MEMORY
+DENSE = frozenset({"tabulate", "reduce", "update", "scatter", "contract"})
+WRITES = frozenset({"update", "scatter"})
+READS = frozenset({"index", "gather"})
+LOOPS = frozenset({"for", "loop"})
+SCIENTIFIC_BYTES = 48
+
+
+def extents_of(op: Op, position: int) -> Sequence[Wire]:
+    """The extents of the indices that are the first parameters of one of `op`'s regions."""
+    if op.name == "contract":
+        return op.inputs[position : position + 2]
+    if op.name in DENSE:
+        return op.inputs if op.name == "tabulate" else op.inputs[1:]
+    return op.inputs[:1] if op.name == "for" else ()
+
+
+def slots_of(loop: Op) -> Iterator[tuple[Wire, Wire, Wire, Wire]]:
+    """For each slot: its initial value, parameter, next value and output."""
+    body, start = loop.regions[0], int(loop.name == "for")
+    parts = loop.inputs[start:], body.parameters[start:], body.results[1 - start :], loop.outputs
+    return zip(*parts, strict=True)

@@ -1,0 +1,104 @@
+"""The types of wires."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Scalar(StrEnum):
+    """Integers have no sign, as in MLIR: operations say how they read them."""
+
+    I1 = "i1"
+    I8 = "i8"
+    I16 = "i16"
+    I32 = "i32"
+    I64 = "i64"
+    F32 = "f32"
+    F64 = "f64"
+
+    @property
+    def bits(self) -> int:
+        return int(self[1:])
+
+    @property
+    def bytes(self) -> int:
+        return max(self.bits // 8, 1)
+
+    @property
+    def is_float(self) -> bool:
+        return self[0] == "f"
+
+
+I1, I8, I16, I32, I64, F32, F64 = Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """An array as a value: it has no address, and nothing changes it."""
+
+    element: Scalar
+    rank: int
+
+    def __str__(self) -> str:
+        return f"array<{self.rank}x{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """The state of one resource. Such a wire has one consumer."""
+
+    resource: str
+
+    def __str__(self) -> str:
+        return f"state<{self.resource}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """Flat memory. Only a scheduled graph has it."""
+
+    element: "Type"
+
+    def __str__(self) -> str:
+        return f"buffer<{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """Lanes of a scalar. Only a scheduled graph has it."""
+
+    element: Scalar
+    lanes: int
+
+    def __str__(self) -> str:
+        return f"vector<{self.lanes}x{self.element}>"
+
+
+type Type = Scalar | Array | State | Buffer | Vector
+
+CONSOLE = State("console")
+
+
+def element_of(type_: Type) -> Scalar:
+    """The scalar that a type is, or is made of."""
+    if isinstance(type_, Scalar):
+        return type_
+    if isinstance(type_, State):
+        raise TypeError(f"{type_} holds no scalars")
+    return element_of(type_.element)
+
+
+def parse_type(text: str) -> Type:
+    """The inverse of `str` on types."""
+    head, _, rest = text.partition("<")
+    inner = rest.removesuffix(">")
+    count, _, element = inner.partition("x")
+    match head:
+        case "array":
+            return Array(Scalar(element), int(count))
+        case "vector":
+            return Vector(Scalar(element), int(count))
+        case "state":
+            return State(inner)
+        case "buffer":
+            return Buffer(parse_type(inner))
+    return Scalar(text)
