@@ -1,0 +1,1 @@
+"""The Python and NumPy front end. `program.py` is its way in."""

@@ -1,0 +1,167 @@
+"""The state of the translation of one function: what each array holds, and whether it failed.
+
+A failed check does not jump. It sets the status, after which every visible effect is skipped
+and every loop ends, and all else runs on harmlessly because it is total.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import NoReturn
+
+import numpy as np
+
+from clef.frontends.python.prover import Prover
+from clef.frontends.python.ranges import LARGEST_EXTENT
+from clef.frontends.python.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    Axis,
+    Base,
+    Number,
+    Resource,
+    Value,
+    View,
+    describe,
+    scalar_of,
+)
+from clef.hypergraph.builder import Builder, Scope
+from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.graph import Failure, Wire
+from clef.hypergraph.types import CONSOLE, I1, I64
+
+
+class Exit(IntEnum):
+    """How control left the statements so far."""
+
+    RUNNING = 0
+    CONTINUE = 1
+    BREAK = 2
+    RETURN = 3
+
+
+@dataclass
+class State:
+    """All that differs from one path to another, but for the variables."""
+
+    status: Wire
+    exit: Wire
+    exits: frozenset[Exit] = frozenset([Exit.RUNNING])  # the values that `exit` can have
+    contents: dict[Resource, Wire] = field(default_factory=dict)
+    # Bases that are one array on the paths where the wire is true. A write goes to both.
+    aliases: dict[Base, dict[Base, Wire]] = field(default_factory=dict)
+
+    def fork(self) -> "State":
+        return replace(self, contents=dict(self.contents))
+
+
+@dataclass
+class OpenLoop:
+    scope: Scope
+    parameters: dict[Resource, Wire] = field(default_factory=dict)
+
+
+class Context:
+    def __init__(self, failures: dict[Failure, int], *, trusted: bool = False) -> None:
+        """The checks of `trusted` code, which is our own prelude, are left out."""
+        self.builder = builder = Builder()
+        self.prover = Prover(builder)
+        self.failures = failures
+        self.trusted = trusted
+        self.zero, self.one = builder.constant(0), builder.constant(1)
+        self.state = State(self.zero, self.zero)
+        self.loops: list[OpenLoop] = []
+        self.console = Resource(builder.parameter(CONSOLE), 0)
+        # Where in the user's source we are, even while `builder.location` is in the prelude.
+        self.location = Location("")
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise Refusal(cause, self.location)
+
+    def call_prelude(self, function: Callable[..., object], *arguments: Value) -> Value:
+        raise NotImplementedError
+
+    def number(self, value: bool | float | np.generic) -> Number:
+        if isinstance(value, np.generic):
+            return Number(self.builder.constant(value.item(), scalar_of(value.dtype)), value.dtype)
+        dtype = BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT
+        return Number(self.builder.constant(value, scalar_of(dtype)), dtype, weak=True)
+
+    def known(self, value: Value, what: str) -> int:
+        """An integer or a bool that has to be known when compiling."""
+        if isinstance(value, Number) and value.dtype.kind != "f":
+            if value.wire in self.builder.constants:
+                return int(self.builder.constants[value.wire])
+            self.refuse(f"{what} must be a constant")
+        self.refuse(f"{what} must be an integer, not {describe(value)}")
+
+    def is_one(self, wire: Wire) -> bool:
+        return wire is self.one
+
+    def equal(self, left: Wire, right: Wire) -> bool:
+        return left is right or self.prover.holds(self.builder.compare("eq", left, right))
+
+    def extent(self, wire: Wire) -> Wire:
+        """Note that a wire is the extent of an array."""
+        self.prover.ranges.declare(wire, (0, LARGEST_EXTENT))
+        return wire
+
+    def require(self, condition: Wire, exception: type[Exception] | str, message: str) -> bool:
+        """Fail unless the condition holds. Returns whether it is known to."""
+        if self.prover.holds(condition, any_form=bool(self.loops)):
+            return True
+        if not self.trusted:
+            name = exception if isinstance(exception, str) else exception.__name__
+            code = self.failures.setdefault(
+                Failure(name, message, self.location), len(self.failures) + 1
+            )
+            inputs = [self.state.status, condition]
+            (self.state.status,) = self.builder.add("check", inputs, [I64], {"code": code})
+        return False
+
+    def failed(self, status: Wire | None = None) -> Wire:
+        status = status or self.state.status
+        if status is self.zero:
+            return self.builder.constant(0, I1)
+        return self.builder.add("failed", [status], [I1])[0]
+
+    def absorb(self, status: Wire) -> None:
+        """Take on the status of something that ran just now."""
+        if self.state.status is not self.zero and status is not self.zero:
+            (status,) = self.builder.add("first_failure", [self.state.status, status], [I64])
+        if status is not self.zero:
+            self.state.status = status
+
+    def current(self, resource: Resource) -> Wire:
+        if resource in self.state.contents:
+            return self.state.contents[resource]
+        if resource.loop_depth >= len(self.loops):
+            return resource.initial
+        loop = self.loops[-1]
+        if resource not in loop.parameters:
+            loop.parameters[resource] = self.builder.parameter(resource.initial.type, loop.scope)
+        return loop.parameters[resource]
+
+    def change(self, resource: Resource, effect: Callable[[Wire], Wire]) -> None:
+        """Replace a resource's value; not after a failure, if that could be seen."""
+        old = self.current(resource)
+        if isinstance(resource, Base) and not resource.visible:
+            self.state.contents[resource] = effect(old)
+        else:
+            (new,) = self.builder.branch(self.failed(), lambda: [old], lambda: [effect(old)])
+            self.state.contents[resource] = new
+
+    def new_array(
+        self, wire: Wire, dtype: np.dtype, shape: Sequence[Wire], *, row_major: bool = True
+    ) -> View:
+        view = self.whole(Base(wire, len(self.loops), dtype, tuple(shape)))
+        return view if row_major else replace(view, row_major=False)
+
+    def whole(self, base: Base) -> View:
+        axes = tuple(Axis(axis, self.one, extent) for axis, extent in enumerate(base.shape))
+        return View(base, (self.zero,) * len(axes), axes)
+
+    def is_whole(self, view: View) -> bool:
+        whole = self.whole(view.base)
+        return (view.offsets, view.axes) == (whole.offsets, whole.axes)

@@ -1,0 +1,232 @@
+"""Subscripts of arrays: integers, slices, new axes, index arrays and masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clef.frontends.python import dense, numbers, views
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import BOOL, INT, Number, Value, View
+from clef.hypergraph.builder import Wires
+from clef.hypergraph.graph import Wire
+
+_OUT_OF_BOUNDS = "index is out of bounds"
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """A view, some of whose axes are indexed by arrays of one shape."""
+
+    view: View
+    axes: list[int]
+    indices: list[View]
+    position: int  # where the index arrays' shape stands in the result's
+
+    @property
+    def shape(self) -> list[Wire]:
+        rest = [extent for axis, extent in enumerate(self.view.shape) if axis not in self.axes]
+        return [*rest[: self.position], *self.indices[0].shape, *rest[self.position :]]
+
+    def at(self, context: Context, point: Wires) -> list[Wire]:
+        end = self.position + self.indices[0].rank
+        result = [*point[: self.position], *point[end:]]
+        for axis, indices in zip(self.axes, self.indices, strict=True):
+            index = dense.read_as(context, indices, point[self.position : end], INT)
+            result.insert(axis, _wrapped(context, index, self.view.shape[axis]))
+        return result
+
+
+def _wrapped(context: Context, index: Wire, extent: Wire) -> Wire:
+    builder = context.builder
+    return builder.select(builder.compare("slt", index, 0), builder.plus(index, extent), index)
+
+
+def _between(context: Context, low: Wire | int, value: Wire, predicate: str, high: Wire | int) -> Wire:
+    builder = context.builder
+    return builder.all_of(builder.compare("sle", low, value), builder.compare(predicate, value, high))
+
+
+def position(context: Context, index: Wire, extent: Wire) -> tuple[Wire, bool]:
+    """An index counted from the start, and whether it is known to be in range."""
+    builder, prover = context.builder, context.prover
+    if prover.holds(_between(context, 0, index, "slt", extent)):
+        return index, True
+    lowest = builder.minus(0, extent)
+    if prover.holds(_between(context, lowest, index, "slt", 0)):
+        return builder.plus(index, extent), True
+    valid = _between(context, lowest, index, "slt", extent)
+    return _wrapped(context, index, extent), context.require(valid, IndexError, _OUT_OF_BOUNDS)
+
+
+def _bound(context: Context, value: Value, extent: Wire, *, backwards: bool) -> Wire:
+    """A slice's start or stop, clamped as Python clamps it."""
+    builder, prover = context.builder, context.prover
+    bound = numbers.as_integer(context, value)
+    if prover.holds(_between(context, 0, bound, "slt" if backwards else "sle", extent)):
+        return bound
+    if prover.holds(_between(context, builder.minus(0, extent), bound, "slt", 0)):
+        return builder.plus(bound, extent)
+    if not prover.holds(builder.compare("sge", bound, 0)):
+        negative = prover.proves(builder.compare("slt", bound, 0))
+        bound = builder.plus(bound, extent) if negative else _wrapped(context, bound, extent)
+        bound = builder.scalar("maxsi", bound, -backwards)
+    return builder.scalar("minsi", bound, builder.minus(extent, int(backwards)))
+
+
+def nonzero_step(context: Context, step: Wire, message: str) -> Wire:
+    nonzero = context.builder.compare("ne", step, 0)
+    known = context.require(nonzero, ValueError, message)
+    return step if known else context.builder.select(nonzero, step, 1)
+
+
+def _sliced(context: Context, view: View, axis: int, key: slice) -> View:
+    builder, extent = context.builder, view.shape[axis]
+    step = context.one if key.step is None else numbers.as_integer(context, key.step)
+    step = nonzero_step(context, step, "slice step cannot be zero")
+
+    def ends(*, backwards: bool) -> tuple[Wire, Wire]:
+        defaults = (builder.minus(extent, 1), builder.constant(-1)) if backwards else (context.zero, extent)
+        start, stop = (
+            default if given is None else _bound(context, given, extent, backwards=backwards)
+            for given, default in zip((key.start, key.stop), defaults, strict=True)
+        )
+        span = builder.minus(start, stop) if backwards else builder.minus(stop, start)
+        if not (form := context.prover.ranges.form(span)).terms:
+            span = builder.constant(form.constant)
+        if not context.prover.holds(builder.compare("sge", span, 0)):
+            span = builder.scalar("maxsi", span, 0)
+        size = builder.minus(0, step) if backwards else step
+        if context.is_one(size):
+            return start, span
+        return start, builder.plus(builder.scalar("floordivsi", builder.minus(span, 1), size), 1)
+
+    forwards = builder.compare("sgt", step, 0)
+    if context.prover.holds(forwards):
+        start, count = ends(backwards=False)
+    elif context.prover.holds(builder.negate(forwards)):
+        start, count = ends(backwards=True)
+    else:
+        pairs = zip(ends(backwards=False), ends(backwards=True), strict=True)
+        start, count = (builder.select(forwards, one, other) for one, other in pairs)
+        context.extent(count)
+    return views.narrowed(context, view, axis, start, step, count)
+
+
+def _keys(context: Context, view: View, key: Value) -> list[Value]:
+    """One key for each axis, and None for each new one."""
+    keys = list(key) if isinstance(key, tuple) else [key]
+    keys = [dense.from_sequence(context, k) if isinstance(k, tuple | list) else k for k in keys]
+    if any(isinstance(each, View | Number) and each.dtype == BOOL for each in keys):
+        context.refuse("a boolean mask is supported only in `array[mask] = scalar`")
+    used = sum(each is not None and each is not Ellipsis for each in keys)
+    dots = [at for at, each in enumerate(keys) if each is Ellipsis]
+    if used > view.rank or len(dots) > 1:
+        context.refuse(f"too many indices for an array of {view.rank} dimensions")
+    at = dots[0] if dots else len(keys)
+    return [*keys[:at], *[slice(None)] * (view.rank - used), *keys[at + 1 :]]
+
+
+def _resolve(context: Context, view: View, key: Value) -> View | _Selection:
+    keys, axis = _keys(context, view, key), 0
+    axes: list[int] = []
+    arrays: list[View] = []
+    for each in keys:
+        if each is None:
+            view = views.with_new_axes(context, view, axis)
+        elif isinstance(each, slice):
+            view = _sliced(context, view, axis, each)
+        elif isinstance(each, View):
+            axes.append(axis)
+            arrays.append(each)
+        else:
+            index, safe = position(context, numbers.as_integer(context, each), view.shape[axis])
+            view = views.picked(context, view, axis, index)
+            view = view if safe else replace(view, checked=True)
+            continue
+        axis += 1
+    if not arrays:
+        return view
+    arrays = views.broadcast(context, arrays)
+    for axis, indices in zip(axes, arrays, strict=True):
+        _check_indices(context, indices, view.shape[axis])
+    # Beside an index array an integer counts as one too, and if they are apart they go first.
+    written = key if isinstance(key, tuple) else (key,)
+    advanced = [at for at, k in enumerate(written) if isinstance(k, View | Number | tuple | list)]
+    together = advanced[-1] - advanced[0] == len(advanced) - 1
+    return _Selection(replace(view, checked=True), axes, arrays, axes[0] if together else 0)
+
+
+def _check_indices(context: Context, indices: View, extent: Wire) -> None:
+    if indices.dtype.kind == "f":
+        context.refuse("an array that is used as indices must hold integers")
+    lowest = context.builder.minus(0, extent)
+
+    def valid(at: Wires) -> Wire:
+        return _between(context, lowest, dense.read_as(context, indices, at, INT), "slt", extent)
+
+    context.require(dense.fold(context, "andi", BOOL, indices.shape, valid), IndexError, _OUT_OF_BOUNDS)
+
+
+class Place:
+    """`array[key]`, with the key evaluated and checked once, to be read or assigned."""
+
+    def __init__(self, context: Context, view: View, key: Value) -> None:
+        self._context = context
+        self._target = _resolve(context, view, key)
+
+    def read(self) -> Value:
+        context, target = self._context, self._target
+        if isinstance(target, View):
+            return target if target.rank else Number(views.read(context, target, []), target.dtype)
+        result = views.tabulate(
+            context,
+            target.shape,
+            target.view.dtype,
+            lambda at: views.read(context, target.view, target.at(context, at)),
+        )
+        return replace(result, row_major=False)
+
+    def write(self, value: Value) -> None:
+        context, target = self._context, self._target
+        if isinstance(target, View):
+            if value != target:  # `a[k] += b` assigns the view that it has just updated
+                dense.assign(context, target, value)
+            return
+        shape, element = dense.source_of(context, value, target.shape, target.view.dtype)
+
+        def point(at: Wires) -> Wires:
+            return [*views.located(context, target.view, target.at(context, at)), element(at)]
+
+        views.store(context, target.view.base, shape, point, distinct=False)
+
+
+def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
+    if not (isinstance(key, View) and key.dtype == BOOL and isinstance(value, Number)):
+        Place(context, view, key).write(value)
+        return
+    if key.rank > view.rank:
+        context.refuse(f"too many indices for an array of {view.rank} dimensions")
+    builder, shape = context.builder, list(view.shape)
+    for axis, extent in enumerate(key.shape):
+        same = builder.compare("eq", extent, shape[axis])
+        if not context.require(same, IndexError, "the mask does not match the array's shape"):
+            shape[axis] = context.extent(builder.select(same, extent, 0))
+    new = numbers.converted(context, value, view.dtype)
+
+    def point(at: Wires) -> Wires:
+        chosen = views.read(context, key, at[: key.rank])
+        element = builder.select(chosen, new, views.read(context, view, at))
+        return [*views.located(context, view, at), element]
+
+    views.store(context, view.base, shape, point)
+
+
+def normalised_axes(context: Context, axis: Value, rank: int) -> Sequence[int]:
+    if axis is None:
+        return range(rank)
+    given = [context.known(each, "an axis") for each in (axis if isinstance(axis, tuple | list) else [axis])]
+    try:
+        return np.lib.array_utils.normalize_axis_tuple(given, rank)
+    except ValueError as error:
+        context.refuse(str(error))

@@ -1,0 +1,107 @@
+"""Passing values to a function of its own: their types as a signature, and their wires."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import (
+    Axis,
+    Base,
+    Maybe,
+    Number,
+    OneOf,
+    Range,
+    Text,
+    Unusable,
+    Value,
+    View,
+    Zipped,
+    serials,
+)
+from clef.hypergraph.graph import Wire
+
+type _Maker = Callable[[Context, Iterator[Wire], Sequence[Base]], Value]
+
+
+def stand_in(base: Base) -> Base:
+    return replace(base, loop_depth=0, visible=True, serial=next(serials))
+
+
+class Inputs:
+    """The arguments of a call, and the outer values that the callee reads.
+
+    Constants among the outer values are part of the signature; every argument is a wire.
+    """
+
+    def __init__(self, context: Context, arguments: Value, outer: Value) -> None:
+        self._context = context
+        self.wires: list[Wire] = []
+        self.bases: list[Base] = []
+        self._signature: list[Hashable] = []
+        self._makers = [self._take(arguments, fixed=False), self._take(outer, fixed=True)]
+        for base in self.bases:
+            self._signature.append((base.dtype, len(base.shape), base.frozen, base.read_only))
+            self.wires.extend(base.shape)
+        self.signature = tuple(self._signature)
+
+    def receive(self, callee: Context, bases: Sequence[Base]) -> list[Value]:
+        """The same values inside the callee, whose parameters this adds."""
+        parameters = [callee.builder.parameter(wire.type) for wire in self.wires]
+        shapes = iter(parameters[len(parameters) - sum(len(base.shape) for base in bases) :])
+        for base in bases:
+            base.initial = callee.builder.parameter(base.initial.type)
+            base.shape = tuple(callee.extent(next(shapes)) for _ in base.shape)
+        remaining = iter(parameters)
+        return [make(callee, remaining, bases) for make in self._makers]
+
+    def _wire(self, wire: Wire, *, fixed: bool) -> Callable[[Context, Iterator[Wire]], Wire]:
+        constants = self._context.builder.constants
+        if fixed and wire in constants:
+            self._signature.append(repr(constants[wire]))
+            return lambda callee, _: callee.builder.constant(constants[wire], wire.type)
+        self._signature.append(wire.type)
+        self.wires.append(wire)
+        return lambda _, wires: next(wires)
+
+    def _take(self, value: Value, *, fixed: bool) -> _Maker:
+        self._signature.append(type(value))
+        match value:
+            case tuple() | list():
+                self._signature.append(len(value))
+                items = [self._take(each, fixed=fixed) for each in value]
+                return lambda *where: type(value)(make(*where) for make in items)
+            case Number():
+                self._signature.append((value.dtype, value.weak, value.shown is None))
+                wire = self._wire(value.wire, fixed=fixed)
+                shown = value.shown and self._wire(value.shown, fixed=False)
+                return lambda c, w, _: replace(value, wire=wire(c, w), shown=shown and shown(c, w))
+            case View():
+                return self._view(value)
+            case Maybe():
+                self._signature.append(value.otherwise_none)
+                present, inner = self._wire(value.present, fixed=False), self._take(value.value, fixed=False)
+                return lambda c, w, b: replace(value, present=present(c, w), value=inner(c, w, b))
+            case OneOf():
+                self._signature.append(value.options)
+                selector = self._wire(value.selector, fixed=False)
+                return lambda c, w, _: replace(value, selector=selector(c, w))
+            case Range() | Text() | Zipped() | slice():
+                return lambda *_: Unusable("it cannot be passed to a recursive function")
+        self._signature.append(value if isinstance(value, Hashable) else id(value))
+        return lambda *_: value
+
+    def _view(self, view: View) -> _Maker:
+        if view.base not in self.bases:
+            self.bases.append(view.base)
+        at, whole = self.bases.index(view.base), self._context.is_whole(view)
+        self._signature.append((at, whole, tuple(axis.along for axis in view.axes), view.checked, view.row_major))
+        if whole:
+            return lambda callee, _, bases: replace(callee.whole(bases[at]), row_major=view.row_major)
+        self.wires.extend([*view.offsets, *(wire for axis in view.axes for wire in axis[1:])])
+
+        def make(callee: Context, wires: Iterator[Wire], bases: Sequence[Base]) -> View:
+            offsets = tuple(next(wires) for _ in view.offsets)
+            axes = tuple(Axis(a.along, next(wires), callee.extent(next(wires))) for a in view.axes)
+            return replace(view, base=bases[at], offsets=offsets, axes=axes)
+
+        return make

@@ -1,0 +1,257 @@
+"""What a variable can be where paths meet: the join of its types, shapes and bases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clef.frontends.python import dense
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import (
+    RUNG,
+    Base,
+    Maybe,
+    Number,
+    OneOf,
+    Unusable,
+    Value,
+    View,
+    describe,
+)
+from clef.hypergraph.graph import Wire
+
+
+class Unbound:
+    """The value of a variable that has none."""
+
+
+UNBOUND = Unbound()
+
+type Part = Wire | int | None  # the same wire or constant on every path, or None if it varies
+
+
+@dataclass(frozen=True, eq=False)
+class Same:
+    value: Value
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Same) or type(self.value) is not type(other.value):
+            return False
+        plain = isinstance(self.value, str | int | Number | np.dtype)
+        return self.value is other.value or (plain and bool(self.value == other.value))
+
+    def __hash__(self) -> int:
+        return hash(type(self.value))
+
+
+@dataclass(frozen=True)
+class AnyNumber:
+    dtype: np.dtype
+    weak: bool
+    mixed: bool
+
+
+@dataclass(frozen=True)
+class AnyString:
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AnySequence:
+    kind: type
+    items: tuple["Pattern", ...]
+
+
+@dataclass(frozen=True)
+class AnyView:
+    base: Base | None  # None if the paths bring different ones, for which a new one then stands
+    dtype: np.dtype
+    along: tuple[int | None, ...]
+    offsets: tuple[Part, ...]
+    steps: tuple[Part, ...]
+    extents: tuple[Part, ...]
+    base_shape: tuple[Part, ...]
+    whole: bool
+    checked: bool
+    row_major: bool
+    frozen: str
+    copied: bool = False  # the paths' views have no common form, so they are copied to have one
+
+
+@dataclass(frozen=True)
+class Perhaps:
+    inner: "Pattern"
+    otherwise_none: bool
+
+
+type Pattern = Same | AnyNumber | AnyString | AnySequence | AnyView | Perhaps | Unusable
+
+COPIED = "where paths meet, it is one of several views that differ in how they map to their arrays"
+
+
+def pattern_of(context: Context, value: Value) -> Pattern:
+    def parts(wires: tuple[Wire, ...]) -> tuple[Part, ...]:
+        return tuple(context.builder.constants.get(wire, wire) for wire in wires)
+
+    match value:
+        case tuple() | list():
+            return AnySequence(type(value), tuple(pattern_of(context, each) for each in value))
+        case View(base=base, axes=axes):
+            return AnyView(
+                base,
+                value.dtype,
+                tuple(axis.along for axis in axes),
+                parts(value.offsets),
+                parts(tuple(axis.step for axis in axes)),
+                parts(value.shape),
+                parts(base.shape),
+                context.is_whole(value),
+                value.checked,
+                value.row_major,
+                base.frozen,
+            )
+        case Maybe():
+            return Perhaps(absent_somewhere(pattern_of(context, value.value)), value.otherwise_none)
+        case OneOf():
+            return AnyString(value.options)
+        case Unusable():
+            return value
+    return Same(value)
+
+
+def varying(pattern: Pattern) -> Pattern:
+    """The pattern with its numbers free to change."""
+    match pattern:
+        case Same(Number() as number):
+            return AnyNumber(number.dtype, number.weak, number.shown is not None)
+        case AnySequence(kind, items):
+            return AnySequence(kind, tuple(map(varying, items)))
+    return pattern
+
+
+def map_views(pattern: Pattern, change: Callable[[AnyView], AnyView]) -> Pattern:
+    match pattern:
+        case AnyView():
+            return change(pattern)
+        case AnySequence(kind, items):
+            return AnySequence(kind, tuple(map_views(item, change) for item in items))
+        case Perhaps(inner, otherwise_none):
+            return Perhaps(map_views(inner, change), otherwise_none)
+    return pattern
+
+
+def keep_parts(view: AnyView, keep: Callable[[Wire], bool]) -> AnyView:
+    def kept(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        return tuple(None if isinstance(p, Wire) and not keep(p) else p for p in parts)
+
+    return replace(
+        view,
+        offsets=kept(view.offsets),
+        steps=kept(view.steps),
+        extents=kept(view.extents),
+        base_shape=kept(view.base_shape),
+    )
+
+
+def absent_somewhere(pattern: Pattern) -> Pattern:
+    """The pattern, widened so that a stand-in fits it: zero, or an empty array."""
+    match pattern := varying(pattern):
+        case AnySequence(kind, items):
+            return AnySequence(kind, tuple(map(absent_somewhere, items)))
+        case AnyView():
+            extents, shape = (None,) * len(pattern.extents), (None,) * len(pattern.base_shape)
+            whole = pattern.whole and pattern.base is None
+            return replace(pattern, extents=extents, base_shape=shape, whole=whole)
+        case Same(value) if type(value).__module__ == Number.__module__ or isinstance(value, slice):
+            return Unusable(f"it is {describe(value)} on only some paths")
+    return pattern
+
+
+def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
+    if one == other:
+        return one
+    for first, second in ((one, other), (other, one)):
+        if isinstance(first, Unusable):
+            return first
+    for absent, otherwise_none in ((UNBOUND, False), (None, True)):
+        present = [
+            each.inner if isinstance(each, Perhaps) and each.otherwise_none == otherwise_none else each
+            for each in (one, other)
+            if each != Same(absent)
+        ]
+        if present != [one, other]:
+            inner = present[0] if len(present) == 1 else join(context, *present)
+            return Perhaps(absent_somewhere(inner), otherwise_none)
+    match varying(one), varying(other):
+        case AnyNumber() as left, AnyNumber() as right:
+            return _join_numbers(context, left, right)
+        case AnySequence(kind, lefts), AnySequence(other_kind, rights) if (
+            kind is other_kind and len(lefts) == len(rights)
+        ):
+            assert isinstance(one, AnySequence) and isinstance(other, AnySequence)  # noqa: PT018
+            pairs = zip(one.items, other.items, strict=True)
+            return AnySequence(kind, tuple(join(context, a, b) for a, b in pairs))
+        case AnyView() as left, AnyView() as right if (
+            left.dtype == right.dtype and len(left.along) == len(right.along)
+        ):
+            return _join_views(context, left, right)
+    if _options(one) and _options(other):
+        return AnyString(tuple(dict.fromkeys(_options(one) + _options(other))))
+    return Unusable(f"it is {_described(one)} on one path and {_described(other)} on another")
+
+
+def _options(pattern: Pattern) -> tuple[str, ...]:
+    if isinstance(pattern, Same) and isinstance(pattern.value, str):
+        return (pattern.value,)
+    return pattern.options if isinstance(pattern, AnyString) else ()
+
+
+def _described(pattern: Pattern) -> str:
+    match pattern:
+        case Same(value):
+            return describe(value)
+        case AnyView():
+            return f"a {len(pattern.along)}-dimensional {pattern.dtype} array"
+        case AnySequence(kind, items):
+            return f"a {kind.__name__} of {len(items)}"
+    return "a number" if isinstance(pattern, AnyNumber) else "a string"
+
+
+def _join_numbers(context: Context, one: AnyNumber, other: AnyNumber) -> AnyNumber:
+    dtype = dense.promoted([Number(context.zero, each.dtype, each.weak) for each in (one, other)])
+    mixed = one.mixed or other.mixed or {RUNG[e.kind] for e in (one.dtype, other.dtype, dtype)} != {
+        RUNG[dtype.kind]
+    }
+    return AnyNumber(dtype, one.weak and other.weak, mixed)
+
+
+def _join_views(context: Context, one: AnyView, other: AnyView) -> AnyView:
+    def parts(lefts: tuple[Part, ...], rights: tuple[Part, ...], *, guess: bool) -> tuple[Part, ...]:
+        return tuple(part(a, b, guess=guess) for a, b in zip(lefts, rights, strict=True))
+
+    def part(left: Part, right: Part, *, guess: bool) -> Part:
+        if left is None or right is None or left == right:
+            return left if left == right else None
+        same = context.builder.compare("eq", left, right)
+        return left if (context.prover.holds if guess else context.prover.proves)(same) else None
+
+    extents, rank = parts(one.extents, other.extents, guess=True), len(one.along)
+    row_major = one.row_major and other.row_major
+    alike = one.along == other.along and len(one.offsets) == len(other.offsets)
+    if one.copied or other.copied or not alike:
+        whole = (tuple(range(rank)), (0,) * rank, (1,) * rank, extents, extents)
+        return AnyView(None, one.dtype, *whole, True, False, False, COPIED, copied=True)  # noqa: FBT003
+    whole_base = one.whole and other.whole
+    return AnyView(
+        one.base if one.base is other.base else None,
+        one.dtype,
+        one.along,
+        parts(one.offsets, other.offsets, guess=False),
+        parts(one.steps, other.steps, guess=False),
+        extents,
+        extents if whole_base else parts(one.base_shape, other.base_shape, guess=False),
+        whole_base,
+        one.checked or other.checked,
+        row_major,
+        one.frozen or other.frozen,
+    )

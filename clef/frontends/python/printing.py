@@ -1,0 +1,213 @@
+"""`print`, and the formatting of strings, which exist only to be printed."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clef.frontends.python import creation, dense, numbers, ufuncs
+from clef.frontends.python.context import Context
+from clef.frontends.python.flow import Flow
+from clef.frontends.python.prelude import arrays, floats, intrinsics
+from clef.frontends.python.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    RUNG,
+    Formatted,
+    Maybe,
+    Number,
+    OneOf,
+    Text,
+    Value,
+    View,
+    describe,
+    scalar_of,
+)
+from clef.hypergraph.graph import Wire
+from clef.hypergraph.operations import SCIENTIFIC_BYTES
+from clef.hypergraph.types import CONSOLE, I8, Array
+
+_SPECIFICATION = re.compile(r"([<>]?)([+ ]?)(0?)(\d*)(\.\d+)?([dfeEgG]?)")
+_PERCENT = re.compile(r"%(-?)([+ ]?0?\d*(?:\.\d+)?)(.?)")
+
+
+def formatted(context: Context, value: Value, specification: str) -> Value:
+    """What `format` gives."""
+    if isinstance(value, str):
+        try:
+            return format(value, specification)
+        except ValueError as error:
+            context.refuse(str(error))
+    if not specification:
+        if isinstance(value, Number) and value.dtype == np.float32:
+            return replace(value, wire=numbers.widened(context, value, FLOAT), dtype=FLOAT)
+        return snapshot(context, value)
+    number, match = numbers.as_number(context, value), _SPECIFICATION.fullmatch(specification)
+    if match:
+        align, sign, zero, width, precision, kind = match.groups()
+        whole = kind in ("", "d")
+        if not (zero and align) and not (whole and (precision or number.dtype.kind == "f")):
+            flags = ("-" if align == "<" else "") + sign + zero + width + (precision or "")
+            integer = "llu" if number.dtype == np.uint64 else "lld"
+            return Formatted(number, f"%{flags}{integer if whole else kind}")
+    context.refuse(f"the format {specification!r} is not supported for {describe(value)}")
+
+
+def snapshot(context: Context, value: Value) -> Value:
+    """A string shows an array as it was when the string was made."""
+    if isinstance(value, View):
+        return creation.array(context, value)
+    return value
+
+
+def interpolated(context: Context, template: str, operand: Value) -> Text:
+    """What `template % operand` gives."""
+    values = list(operand) if isinstance(operand, tuple) else [operand]
+    parts: list[Value] = []
+    end = 0
+    for match in _PERCENT.finditer(template):
+        left, flags, kind = match.groups()
+        parts.append(template[end : match.start()])
+        end = match.end()
+        if kind == "%":
+            parts.append("%")
+        elif not values:
+            context.refuse("not enough arguments for the format string")
+        elif kind == "s" and not flags:
+            parts.append(snapshot(context, values.pop(0)))
+        else:
+            value = numbers.as_number(context, values.pop(0))
+            value = numbers.truncated(context, value) if kind == "d" and value.dtype.kind == "f" else value
+            parts.append(formatted(context, value, ("<" if left else "") + flags + (kind or "%")))
+    if values:
+        context.refuse("not all arguments are used by the format string")
+    return Text((*parts, template[end:]))
+
+
+def write(context: Context, template: str, wires: Sequence[Wire] = ()) -> None:
+    def effect(console: Wire) -> Wire:
+        return context.builder.add("write", [console, *wires], [CONSOLE], {"format": template})[0]
+
+    context.change(context.console, effect)
+
+
+class _Printer:
+    """Gathers what one C format can print, and writes it when something else comes."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.template = ""
+        self.wires: list[Wire] = []
+
+    def flush(self) -> None:
+        template, wires, self.template, self.wires = self.template, self.wires, "", []
+        if template:
+            write(self.flow, template, wires)
+
+    def either(self, condition: Wire, then: Value, otherwise: Value, *, quoted: bool = False) -> None:
+        def arm(value: Value) -> None:
+            self.put(value, quoted=quoted)
+            self.flush()
+
+        self.flush()
+        self.flow.branch(condition, lambda: arm(then), lambda: arm(otherwise), lambda _: True)
+
+    def put(self, value: Value, *, quoted: bool = False) -> None:
+        """Print `str(value)`, or `repr(value)` if `quoted`."""
+        flow, builder = self.flow, self.flow.builder
+        match value:
+            case str() | None | np.dtype() | int():
+                text = repr(value) if quoted else str(value)
+                if "\0" in text or not text.isprintable() and re.search("[\ud800-\udfff]", text):
+                    flow.refuse("a string with a NUL or a lone surrogate cannot be printed")
+                self.template += text.replace("%", "%%")
+            case Text(parts) if not quoted:
+                for part in parts:
+                    self.put(part)
+            case tuple() | list():
+                brackets = "[]" if isinstance(value, list) else "()"
+                self.put(brackets[0])
+                for at, item in enumerate(value):
+                    self.put(", " if at else "")
+                    self.put(item, quoted=True)
+                self.put(",)" if brackets == "()" and len(value) == 1 else brackets[1])
+            case OneOf(selector, (*others, last)):
+                rest = OneOf(selector, tuple(others)) if len(others) > 1 else others[0]
+                self.either(builder.compare("eq", selector, len(others)), last, rest, quoted=quoted)
+            case Maybe():
+                self.either(value.present, value.value, None, quoted=quoted)
+            case Formatted(number, conversion):
+                self.converted(number, conversion)
+            case Number():
+                self.number(value, quoted=quoted)
+            case View() if not quoted:
+                self.flush()
+                shape = dense.from_sequence(flow, [Number(extent, INT) for extent in value.shape])
+                flow.call_prelude(arrays.write_array, creation.flatten(flow, value), shape)
+            case _:
+                flow.refuse(f"printing {describe(value)}{' inside a tuple' * quoted} is not supported")
+
+    def converted(self, number: Number, conversion: str) -> None:
+        builder = self.flow.builder
+        wire = numbers.widened(self.flow, number, INT if "ll" in conversion else FLOAT)
+        if "ll" not in conversion:
+            # C shows the sign of a NaN, and Python does not.
+            wire = builder.select(builder.compare("une", wire, wire), math.nan, wire)
+        self.template += conversion
+        self.wires.append(wire)
+
+    def number(self, number: Number, *, quoted: bool) -> None:
+        flow, kind = self.flow, number.dtype.kind
+        if number.shown:
+            lower = INT if kind == "f" else BOOL
+            shown = number.shown if kind == "f" else None
+            below = Number(numbers.widened(flow, number, lower), lower, weak=True, shown=shown)
+            is_own = flow.builder.compare("eq", number.shown, RUNG[kind])
+            self.either(is_own, replace(number, shown=None), below, quoted=quoted)
+        elif quoted and not number.weak:
+            ends = ("np.", "_") if kind == "b" else (f"np.{number.dtype}(", ")")
+            self.put(Text((ends[0], number, ends[1])))
+        elif kind == "b":
+            self.either(number.wire, "True", "False")
+        elif kind == "f":
+            self.flush()
+            flow.call_prelude(floats.write_float, replace(number, weak=False))
+        else:
+            self.converted(number, "%llu" if kind == "u" else "%lld")
+
+
+def print_values(
+    flow: Flow, *values: Value, sep: Value = None, end: Value = None, flush: Value = None
+) -> None:
+    printer = _Printer(flow)
+    for at, value in enumerate(values):
+        if at:
+            printer.put(" " if sep is None else sep)
+        printer.put(value)
+    printer.put("\n" if end is None else end)
+    printer.flush()
+
+
+def _format_scientific(context: Context, x: Number, precision: Number) -> View:
+    (wire,) = context.builder.add("format_scientific", [x.wire, precision.wire], [Array(I8, 1)])
+    return context.new_array(wire, np.dtype(np.uint8), [context.builder.constant(SCIENTIFIC_BYTES)])
+
+
+def _parse_float(context: Context, text: View, like: Number) -> Number:
+    dtype = like.dtype if like.dtype == np.float32 else FLOAT
+    (wire,) = context.builder.add("parse_float", [context.current(text.base)], [scalar_of(dtype)])
+    return Number(ufuncs.cast(context.builder, wire, dtype, FLOAT), FLOAT, weak=True)
+
+
+FUNCTIONS: dict[Any, Callable[..., Value]] = {
+    print: print_values,
+    str: lambda context, value: Text((snapshot(context, value),)),
+    intrinsics.write_byte: lambda c, code: write(c, "%c", [numbers.as_integer(c, code)]),
+    intrinsics.write_integer: lambda flow, value: print_values(flow, value, end=""),
+    intrinsics.format_scientific: _format_scientific,
+    intrinsics.parse_float: _parse_float,
+}

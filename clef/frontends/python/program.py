@@ -1,0 +1,168 @@
+"""From a script, or a function and its arguments, to a hypergraph."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from clef.frontends.python import views
+from clef.frontends.python.arguments import (
+    Arguments,
+    ArrayArgument,
+    FixedArgument,
+    NumberArgument,
+    SequenceArgument,
+    UnsupportedArgumentError,
+    analyse,
+)
+from clef.frontends.python.calls import Restart, Translator, Unit
+from clef.frontends.python.flow import Unfinished
+from clef.frontends.python.liveness import liveness_of
+from clef.frontends.python.results import Rebuild, Results
+from clef.frontends.python.source import read_file
+from clef.frontends.python.values import INT, Axis, Base, Frame, Number, Value, View, scalar_of
+from clef.hypergraph.canonical import canonical
+from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
+from clef.hypergraph.scalars import normalise
+from clef.hypergraph.types import I64, Array
+
+
+@dataclass(frozen=True)
+class Specialisation:
+    """A function, translated for the arguments that share one signature and pass its guard."""
+
+    graph: Hypergraph
+    rebuild: Rebuild
+    # Arrays from outside the function, to be passed after its own arguments.
+    outside_arrays: tuple[tuple[Mapping[str, Any], str], ...]
+    # Other values from outside, as they were when the function was translated.
+    outside_values: tuple[tuple[Mapping[str, Any], str, Any], ...]
+
+
+def load_script(path: Path, *, speculate: bool = True) -> Hypergraph:
+    """Without `speculate`, nothing is assumed under a guard."""
+    source = read_file(path)
+
+    def translate(translator: Translator) -> Hypergraph:
+        translator.liveness = liveness = liveness_of(source.tree)
+        translator.frames.append(Frame(source, {"__name__": "__main__"}, local=liveness.local))
+        translator.block(liveness.body)
+        return _assemble(translator, [], [], {}, script=True)
+
+    return _settled(translate, Unit(speculate), Location(source.name))
+
+
+def arguments_of(function: FunctionType, values: Sequence[Any]) -> Arguments:
+    try:
+        return analyse(values)
+    except UnsupportedArgumentError as error:
+        raise Refusal(f"{error} is not supported as an argument", _place(function)) from None
+
+
+def load_function(function: FunctionType, values: Sequence[Any], *, speculate: bool = True) -> Specialisation:
+    """`values` has one value for each of the function's parameters."""
+    unit = Unit(speculate)
+
+    def translate(translator: Translator) -> Specialisation:
+        outside = dict(unit.outside_arrays)
+        arguments = arguments_of(function, [*values, *(space[name] for space, name in outside.values())])
+        translator.location = translator.builder.location = _place(function)
+        given, bases, hints = _receive(translator, arguments)
+        translator.outside = dict(zip(outside, given[len(values) :], strict=True))
+        results = Results(translator, bases, translator.call_with(function, given[: len(values)]))
+        layouts = (*[None] * (1 + len(arguments.numbers)), *(each.unit_strides for each in arguments.signature[1]))
+        graph = _assemble(translator, bases, results.wires, {"layouts": layouts}, hints=hints)
+        return Specialisation(graph, results.rebuild, (*outside.values(),), (*unit.outside_values.values(),))
+
+    return _settled(translate, unit, _place(function))
+
+
+def _place(function: FunctionType) -> Location:
+    return Location(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+
+
+def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Location) -> T:
+    while True:
+        unit.start_again()
+        translator = Translator(unit)
+        try:
+            result = translate(translator)
+        except Restart:
+            continue
+        except Unfinished as unfinished:
+            raise unfinished.refusal from None
+        except RecursionError:
+            raise Refusal("the source is nested too deeply", place) from None
+        if translator.left_out:
+            raise translator.left_out[0].refusal
+        return result
+
+
+def _receive(translator: Translator, arguments: Arguments) -> tuple[list[Value], list[Base], tuple[Any, ...]]:
+    """Add the parameters: the numbers, then the arrays."""
+    builder, (described, storages) = translator.builder, arguments.signature
+    dtypes = [INT] * len(arguments.numbers)
+    pending = list(described)
+    for each in pending:  # grows
+        if isinstance(each, NumberArgument):
+            dtypes[each.at] = each.dtype
+        elif isinstance(each, SequenceArgument):
+            pending.extend(each.items)
+    numbers = [builder.parameter(scalar_of(dtype)) for dtype in dtypes]
+    first = [normalise(scalar_of(d), value) for d, value in zip(dtypes, arguments.numbers, strict=True)]
+    hints: dict[Wire, Any] = dict(zip(numbers, first, strict=True))
+    bases = []
+    for storage, array in zip(storages, arguments.arrays, strict=True):
+        wire = builder.parameter(Array(scalar_of(storage.dtype), array.ndim))
+        shape = [
+            translator.one if unit else translator.extent(builder.pure("extent", [wire], I64, {"axis": axis}))
+            for axis, unit in enumerate(storage.unit_extents)
+        ]
+        hints.update(zip(shape, array.shape, strict=True))
+        hints[translator.one] = 1
+        bases.append(Base(wire, 0, storage.dtype, tuple(shape), True, storage.read_only, storage.frozen))  # noqa: FBT003
+    if translator.speculate:
+        translator.prover.hints = hints
+
+    def value(each: Any) -> Value:
+        if isinstance(each, NumberArgument):
+            return Number(numbers[each.at], each.dtype, each.weak)
+        if isinstance(each, SequenceArgument):
+            return each.kind(map(value, each.items))
+        if isinstance(each, FixedArgument):
+            return each.value
+        if isinstance(each, ArrayArgument):
+            view, dense = translator.whole(bases[each.storage]), storages[each.storage].unit_strides is None
+            return views.transposed(View(view.base, view.offsets, view.axes, row_major=dense), each.order)
+        rank, one = len(each.unit_extents), translator.one
+        offset, *rest = numbers[each.at : each.at + 1 + 2 * rank]
+        steps = [one if unit else wire for unit, wire in zip(each.unit_steps, rest, strict=False)]
+        extents = [one if u else translator.extent(w) for u, w in zip(each.unit_extents, rest[rank:], strict=True)]
+        axes = tuple(Axis(0, step, extent) for step, extent in zip(steps, extents, strict=True))
+        return View(bases[each.storage], (offset,), axes, row_major=False)
+
+    return [*map(value, described)], bases, (None, *first, *(array.shape for array in arguments.arrays))
+
+
+def _assemble(
+    translator: Translator,
+    bases: Sequence[Base],
+    results: Sequence[Wire],
+    attributes: dict[str, Any],
+    *,
+    hints: tuple[Any, ...] = (),
+    script: bool = False,
+) -> Hypergraph:
+    builder, unit = translator.builder, translator.unit
+    written = [base for base in bases if base in translator.state.contents]
+    updates = tuple((2 + at, builder.root.parameters.index(base.initial)) for at, base in enumerate(written))
+    outputs = [translator.state.status, *map(translator.current, (translator.console, *written)), *results]
+    attributes = {**attributes, "public": True}
+    functions = [Function(PROGRAM, builder.root.close(outputs), {**attributes, "updates": updates})]
+    if translator.prover.entry_guard:
+        guard = builder.all_of(*translator.prover.entry_guard)
+        functions.append(Function(GUARD, builder.root.close([guard]), attributes))
+    functions.extend(unit.functions.values())
+    return canonical(Hypergraph(tuple(functions), tuple(unit.failures), hints=hints, script=script))

@@ -1,0 +1,109 @@
+"""The value that a kernel returns: which wires carry it, and how Python's objects are made."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from clef.frontends.python.arguments import Arguments
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import (
+    RUNG,
+    Base,
+    Maybe,
+    Number,
+    OneOf,
+    Unusable,
+    Value,
+    View,
+    describe,
+)
+from clef.hypergraph.graph import Wire
+
+# Of the program's own results, and the call's arguments.
+type Rebuild = Callable[[Sequence[Any], Arguments], Any]
+
+
+class Results:
+    def __init__(self, context: Context, storages: Sequence[Base], value: Value) -> None:
+        self._context, self._storages = context, storages
+        self.wires: list[Wire] = []
+        self._fresh: dict[Base, int] = {}
+        self.rebuild = self._plan(value)
+
+    def _send(self, wire: Wire) -> int:
+        self.wires.append(wire)
+        return len(self.wires) - 1
+
+    def _plan(self, value: Value) -> Rebuild:
+        match value:
+            case Number():
+                return self._number(value)
+            case View():
+                return self._view(value)
+            case tuple() | list():
+                items = [*map(self._plan, value)]
+                return lambda *call: type(value)(item(*call) for item in items)
+            case Maybe():
+                present, inner = self._send(value.present), self._plan(value.value)
+                return lambda outputs, given: inner(outputs, given) if outputs[present] else None
+            case OneOf():
+                selector = self._send(value.selector)
+                return lambda outputs, _: value.options[outputs[selector]]
+            case None | str() | int() | np.dtype():
+                return lambda *_: value
+            case Unusable(reason):
+                self._context.refuse(f"the result cannot be returned: {reason}")
+        self._context.refuse(f"returning {describe(value)} is not supported")
+
+    def _number(self, number: Number) -> Rebuild:
+        at, shown = self._send(number.wire), number.shown and self._send(number.shown)
+        own, modulus = RUNG[number.dtype.kind], 1 << 8 * number.dtype.itemsize
+
+        def rebuild(outputs: Sequence[Any], _: Arguments) -> Any:
+            rung = own if shown is None else outputs[shown]
+            if number.weak or rung != own:
+                return (bool, int, float)[rung](outputs[at])
+            return number.dtype.type(outputs[at] % modulus if number.dtype.kind == "u" else outputs[at])
+
+        return rebuild
+
+    def _base(self, base: Base) -> Rebuild:
+        if base in self._storages:
+            at = self._storages.index(base)
+            return lambda _, given: given.arrays[at]
+        aliases = self._context.state.aliases.get(base, {})
+        if base not in self._fresh:
+            self._fresh[base] = self._send(self._context.current(base))
+        position = self._fresh[base]
+        earlier = [*self._storages, *(each for each, at in self._fresh.items() if at < position)]
+        choices = [(self._send(aliases[each]), self._base(each)) for each in earlier if each in aliases]
+
+        def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
+            for same, other in choices:
+                if outputs[same]:
+                    return other(outputs, given)
+            array = outputs[position]
+            return array if array.dtype == base.dtype else array.view(base.dtype)
+
+        return rebuild
+
+    def _view(self, view: View) -> Rebuild:
+        base = self._base(view.base)
+        if self._context.is_whole(view):
+            return base
+        offsets = [*map(self._send, view.offsets)]
+        axes = [(a.along, self._send(a.step), self._send(a.extent)) for a in view.axes]
+
+        def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
+            array = base(outputs, given)
+            shape = [outputs[extent] for _, _, extent in axes]
+            if 0 in shape:
+                return np.empty(shape, array.dtype)
+            strides = [0 if along is None else array.strides[along] * outputs[step] for along, step, _ in axes]
+            result = as_strided(array[tuple(slice(outputs[at], None) for at in offsets)], shape, strides)
+            same = (each for each in given.originals if each.__array_interface__ == result.__array_interface__)
+            return next(same, result)
+
+        return rebuild

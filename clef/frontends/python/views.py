@@ -1,0 +1,197 @@
+"""Views: how coordinates reach a base, and the operations that only change that map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import Axis, Base, View, scalar_of
+from clef.hypergraph.builder import Wires
+from clef.hypergraph.graph import Wire
+from clef.hypergraph.types import I64, Array
+
+type Element = Callable[[Wires], Wire]
+
+
+def coordinates(context: Context, view: View, indices: Wires) -> list[Wire]:
+    builder, at = context.builder, list(view.offsets)
+    for axis, index in zip(view.axes, indices, strict=True):
+        if axis.along is not None:
+            at[axis.along] = builder.plus(at[axis.along], builder.times(index, axis.step))
+    return at
+
+
+def located(context: Context, view: View, indices: Wires) -> list[Wire]:
+    """Coordinates that are safe to use even after a failed check."""
+    at = coordinates(context, view, indices)
+    if not view.checked:
+        return at
+    pairs = zip(at, view.base.shape, strict=True)
+    return [context.builder.scalar("within", k, extent) for k, extent in pairs]
+
+
+def read(context: Context, view: View, indices: Wires) -> Wire:
+    inputs = [context.current(view.base), *located(context, view, indices)]
+    name = "gather" if view.checked else "index"
+    return context.builder.add(name, inputs, [scalar_of(view.dtype)])[0]
+
+
+def tabulate(
+    context: Context,
+    shape: Wires,
+    dtype: np.dtype,
+    element: Element,
+    like: Sequence[View] = (),
+) -> View:
+    """A new array. NumPy would lay it out as the arrays that it is `like`."""
+    body = context.builder.region([I64] * len(shape), lambda *at: [element(at)])
+    type_ = Array(scalar_of(dtype), len(shape))
+    (wire,) = context.builder.add("tabulate", shape, [type_], None, [body])
+    return context.new_array(wire, dtype, shape, row_major=all(map(is_row_major, like)))
+
+
+def is_row_major(view: View) -> bool:
+    order = [axis.along for axis in view.axes if axis.along is not None]
+    return view.rank == 1 or (view.row_major and order == sorted(order))
+
+
+def uninitialised(context: Context, shape: Wires, dtype: np.dtype) -> View:
+    anything = context.builder.pure("undefined", (), scalar_of(dtype))
+    return tabulate(context, shape, dtype, lambda _: anything)
+
+
+def copy(context: Context, view: View) -> View:
+    return tabulate(context, view.shape, view.dtype, lambda at: read(context, view, at))
+
+
+def store(
+    context: Context,
+    base: Base,
+    shape: Wires,
+    point: Callable[[Wires], Wires],
+    *,
+    distinct: bool = True,
+) -> None:
+    """Write at each index of `shape`; `point` gives the base's coordinates, then the element."""
+    builder, aliases = context.builder, context.state.aliases.get(base, {})
+    for each in (base, *aliases):
+        if each.frozen:
+            context.refuse(f"this array cannot be written to: {each.frozen}")
+        if each.read_only:
+            allowed = builder.negate(aliases.get(each) or context.number(True).wire)
+            context.require(allowed, ValueError, "assignment destination is read-only")
+
+    def update(old: Wire) -> Wire:
+        body = builder.region([I64] * len(shape), lambda *at: point(at))
+        name = "update" if distinct else "scatter"
+        return builder.add(name, [old, *shape], [old.type], None, [body])[0]
+
+    # Every alias must see the old values, so none is replaced until all are computed.
+    before, after = context.state.contents, {}
+    for each, same in {base: context.number(True).wire, **aliases}.items():
+
+        def mirrored(old: Wire, same: Wire = same) -> Wire:
+            return builder.branch(same, lambda: [update(old)], lambda: [old])[0]
+
+        if not each.read_only:
+            context.state.contents = dict(before) if aliases else before
+            context.change(each, mirrored)
+            after[each] = context.state.contents[each]
+    before.update(after)
+    context.state.contents = before
+
+
+def transposed(view: View, order: Sequence[int] | None = None) -> View:
+    axes = view.axes[::-1] if order is None else tuple(view.axes[axis] for axis in order)
+    return replace(view, axes=axes)
+
+
+def narrowed(context: Context, view: View, axis: int, start: Wire, step: Wire, count: Wire) -> View:
+    """Keep `count` elements of one axis."""
+    at = [start if each == axis else context.zero for each in range(view.rank)]
+    old = view.axes[axis]
+    new = Axis(old.along, context.builder.times(old.step, step), count)
+    axes = (*view.axes[:axis], new, *view.axes[axis + 1 :])
+    return replace(view, offsets=tuple(coordinates(context, view, at)), axes=axes)
+
+
+def picked(context: Context, view: View, axis: int, index: Wire) -> View:
+    """Fix one axis at an index that is in range, and drop it."""
+    view = narrowed(context, view, axis, index, context.one, context.one)
+    return replace(view, axes=view.axes[:axis] + view.axes[axis + 1 :])
+
+
+def flipped(context: Context, view: View, axis: int) -> View:
+    extent, builder = view.shape[axis], context.builder
+    return narrowed(context, view, axis, builder.minus(extent, 1), builder.constant(-1), extent)
+
+
+def with_new_axes(context: Context, view: View, position: int, count: int = 1) -> View:
+    new = (Axis(None, context.zero, context.one),) * count
+    return replace(view, axes=view.axes[:position] + new + view.axes[position:])
+
+
+def _stretched(context: Context, axis: Axis, extent: Wire) -> Axis:
+    if context.is_one(axis.extent):
+        return Axis(None, context.zero, extent)
+    return axis._replace(extent=extent)
+
+
+def _stretched_if_one(context: Context, axis: Axis, extent: Wire) -> Axis:
+    builder = context.builder
+    return Axis(axis.along, builder.select(builder.compare("eq", axis.extent, 1), 0, axis.step), extent)
+
+
+def agreed(context: Context, extent: Wire, condition: Wire, message: str) -> Wire:
+    """An extent that is 0 if the condition fails, so that nothing is read out of range."""
+    if context.require(condition, ValueError, message):
+        return extent
+    return context.extent(context.builder.select(condition, extent, 0))
+
+
+_MISMATCH = "operands could not be broadcast together"
+
+
+def broadcast(context: Context, views: Sequence[View]) -> list[View]:
+    """The views, stretched to one shape."""
+    builder, rank = context.builder, max(view.rank for view in views)
+    views = [with_new_axes(context, view, 0, rank - view.rank) for view in views]
+    columns = []
+    for axes in zip(*(view.axes for view in views), strict=True):
+        extent, column = axes[0].extent, [axes[0]]
+        for axis in axes[1:]:
+            own = axis.extent
+            if not context.is_one(extent) and not context.is_one(own) and context.equal(extent, own):
+                column.append(axis)
+            elif context.is_one(own) or (not context.is_one(extent) and context.equal(own, context.one)):
+                column.append(axis._replace(extent=context.one))
+            elif context.equal(extent, context.one):
+                extent, column = own, [*(each._replace(extent=context.one) for each in column), axis]
+            else:
+                units = [builder.compare("eq", each, 1) for each in (extent, own)]
+                fits = builder.any_of(builder.compare("eq", extent, own), *units)
+                wider = context.extent(builder.select(units[0], own, extent))
+                extent = agreed(context, wider, fits, _MISMATCH)
+                column = [_stretched_if_one(context, each, extent) for each in (*column, axis)]
+        columns.append([_stretched(context, axis, extent) for axis in column])
+    return [
+        replace(view, axes=axes) for view, axes in zip(views, zip(*columns, strict=True), strict=True)
+    ]
+
+
+def broadcast_to(context: Context, view: View, shape: Wires) -> View:
+    """Stretch a view to a shape. If that fails, an extent of the result is 0."""
+    builder, message = context.builder, "could not broadcast the value into the target's shape"
+    while view.rank > len(shape):
+        sound = context.require(builder.compare("eq", view.shape[0], 1), ValueError, message)
+        view = replace(view, axes=view.axes[1:], checked=view.checked or not sound)
+    axes = []
+    padded = with_new_axes(context, view, 0, len(shape) - view.rank)
+    for axis, extent in zip(padded.axes, shape, strict=True):
+        if context.is_one(axis.extent) or context.equal(axis.extent, extent):
+            axes.append(_stretched(context, axis, extent))
+        else:
+            fits = builder.any_of(*(builder.compare("eq", axis.extent, n) for n in (extent, 1)))
+            axes.append(_stretched_if_one(context, axis, agreed(context, extent, fits, message)))
+    return replace(view, axes=tuple(axes))
