@@ -32,6 +32,8 @@ def digest(graph: Hypergraph) -> str:
     """A hash of what the program does on the runs in which no check fails."""
     graph = canonical(canonical(graph, assume_success=True))
     numbers = {function.name: str(number) for number, function in enumerate(graph.functions)}
-    functions = [Function(numbers[each.name], each.body, each.attributes) for each in graph.functions]
+    functions = [
+        Function(numbers[each.name], each.body, each.attributes) for each in graph.functions
+    ]
     text = show(Hypergraph(tuple(functions)), numbers)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -1,7 +1,7 @@
 """Which accesses to an array can touch the same element, by an exact test on affine forms."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS, READS, WRITES, extents_of, slots_of
 from clef.hypergraph.scalars import COMBINERS
 from clef.hypergraph.types import Array, State
+from clef.hypergraph.versions import Versions
 
 # With small factors, forms that stay within an array cannot have wrapped.
 _LARGEST_FACTOR = 1 << 16
@@ -43,52 +44,13 @@ class Carried:
     location: Location | None = None
 
 
-def origins(body: Region, updates: dict[str, dict[int, int]]) -> dict[Wire, Wire]:
-    """For each array that is a later version of another in its region, the earliest version.
-
-    `updates` says, for each function, which results are versions of which parameters.
-    """
-    origin: dict[Wire, Wire] = {}
-
-    def follow(new: Wire, old: Wire) -> None:
-        if isinstance(new.type, Array):
-            origin[new] = origin.get(old, old)
-
-    for op in reversed([*_backwards(body)]):
-        if op.name in WRITES:
-            follow(op.output, op.inputs[0])
-        elif op.name in LOOPS:
-            for initial, parameter, following, output in slots_of(op):
-                if origin.get(following, following) is parameter:
-                    follow(output, initial)
-        elif op.name == "branch":
-            for output, one, other in zip(op.outputs, *(r.results for r in op.regions), strict=True):
-                if origin.get(one, one) is origin.get(other, other):
-                    follow(output, one)
-        elif op.name == "concurrent":
-            results = [wire for task in op.regions for wire in task.results]
-            for output, result in zip(op.outputs, results, strict=True):
-                follow(output, result)
-        elif op.name == "call":
-            for result, parameter_at in updates.get(op.attributes["callee"], {}).items():
-                follow(op.outputs[result], op.inputs[parameter_at])
-    return origin
-
-
-def _backwards(region: Region) -> Iterator[Op]:
-    for op in reversed(region.ops):
-        yield op
-        for inner in reversed(op.regions):
-            yield from _backwards(inner)
-
-
 class Dependences:
     """Answers questions about one function."""
 
     def __init__(self, body: Region) -> None:
         self.definition = body.definitions()
         self._forms: dict[Wire, Affine] = {}
-        self._origin = origins(body, {})
+        self._versions_of = Versions(body, {})
         # For each wire: the operations that take it, and those whose regions give it.
         self._takers: dict[Wire, list[tuple[Op, int]]] = defaultdict(list)
         self._givers: dict[Wire, list[tuple[Op, int]]] = defaultdict(list)
@@ -170,7 +132,7 @@ class Dependences:
                 verdicts.append(Carried(reason=f"it writes to the {parameter.type.resource}"))
             elif not isinstance(parameter.type, Array):
                 verdicts.append(self._accumulator(loop, port, parameter, following))
-            elif self._origin.get(following, following) is parameter:
+            elif self._versions_of.earliest(following, loop.regions[0]) is parameter:
                 verdicts.append(self._array(loop, port, parameter, local))
             else:
                 verdicts.append(Carried(reason="each iteration makes an array for the next"))
@@ -249,7 +211,9 @@ class Dependences:
             for other in accesses:
                 if self.collide(write, other, local, index):
                     line = other.op.location.line
-                    reason = f"an element written here may be used at line {line} by another iteration"
+                    reason = (
+                        f"an element written here may be used at line {line} by another iteration"
+                    )
                     return Carried(reason=reason, location=write.op.location)
         return Carried(disjoint=True)
 

@@ -117,6 +117,8 @@ class Elaborator:
                 return _Value((builder.constant(constant_value(node), literals[0]),), builder.root)
             case "Param":
                 binding = environment[literals[0]]
+                if literals[1] not in binding.parameters:
+                    raise MalformedGraphError("a carried value is used outside its loop")
                 return _Value((binding.parameters[literals[1]],), binding.scope)
             case "Idx":
                 binding = environment[literals[0]]
@@ -149,7 +151,9 @@ class Elaborator:
             case "Extent":
                 wire = builder.pure("extent", wires, I64, {"axis": literals[0]})
             case "Index" | "Gather":
-                wire = builder.pure(node.head.lower(), wires, element_of(wires[0].type), None, floor)
+                wire = builder.pure(
+                    node.head.lower(), wires, element_of(wires[0].type), None, floor
+                )
             case "CmpI" | "CmpF":
                 wire = builder.pure(node.head.lower(), wires, I1, {"predicate": literals[1]})
             case _:
@@ -178,7 +182,9 @@ class Elaborator:
         scope = Scope(outer)
         self._dense_scopes.add(scope)
         for binder in self.terms.binders(space):
-            environment = self._bind(environment, binder, scope, self._builder.parameter(I64, scope))
+            environment = self._bind(
+                environment, binder, scope, self._builder.parameter(I64, scope)
+            )
         value = yield from self._all(results, environment)
         return scope.close(value.wires)
 

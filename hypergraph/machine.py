@@ -93,7 +93,9 @@ class Machine:
     def allocate(self, count: int, type_: Type) -> Memory:
         assert isinstance(type_, Buffer)
         held = type_.element
-        memory = Memory(np.zeros(count, storage_dtype(held) if isinstance(held, Scalar) else object))
+        memory = Memory(
+            np.zeros(count, storage_dtype(held) if isinstance(held, Scalar) else object)
+        )
         self.allocated.add(memory)
         return memory
 
@@ -151,6 +153,8 @@ def leading_float(text: bytes, type_: Scalar) -> float:
         nearest = np.float32(value)
         other = np.nextafter(nearest, np.float32(np.inf if value > float(nearest) else -np.inf))
     # Rounding twice goes wrong only if the double fell on a tie that the text was not on.
-    if (float(nearest) + float(other)) / 2 == value and (error := Fraction(literal) - Fraction(value)):
+    if (float(nearest) + float(other)) / 2 == value and (
+        error := Fraction(literal) - Fraction(value)
+    ):
         nearest = max(nearest, other) if error > 0 else min(nearest, other)
     return float(nearest)

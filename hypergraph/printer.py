@@ -29,7 +29,9 @@ def _wires(wires: Iterable[Wire], numbers: dict[Wire, int], *, typed: bool = Fal
     return ", ".join(f"%{numbers[wire]}" + (f": {wire.type}" if typed else "") for wire in wires)
 
 
-def _region(region: Region, numbers: dict[Wire, int], callees: Mapping[str, str], indent: str) -> Iterator[str]:
+def _region(
+    region: Region, numbers: dict[Wire, int], callees: Mapping[str, str], indent: str
+) -> Iterator[str]:
     kind = "" if region.kind is Kind.ACYCLIC else f"{region.kind} "
     yield f"{indent}{kind}({_wires(region.parameters, numbers, typed=True)}) {{"
     for op in region.ops:

@@ -121,7 +121,14 @@ def _restore(file: _File) -> Hypergraph:
 
     for kind, parameters, rows, results in file.regions:
         ops = tuple(
-            Op(name, at(ins), at(outs), values(more), tuple(regions[i] for i in inner), locations[p])
+            Op(
+                name,
+                at(ins),
+                at(outs),
+                values(more),
+                tuple(regions[i] for i in inner),
+                locations[p],
+            )
             for name, ins, outs, more, inner, p in rows
         )
         regions.append(Region(at(parameters), ops, at(results), kind))

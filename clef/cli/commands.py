@@ -16,7 +16,7 @@ from clef.corpora import entry_for
 from clef.hypergraph.errors import ClefError, Location, Refusal
 from clef.hypergraph.interpreter import run_script
 from clef.hypergraph.printer import show
-from clef.jit import Kernel
+from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.table import statistics_lines
 from clef.toolchain.cache import cached

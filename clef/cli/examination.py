@@ -14,7 +14,7 @@ from clef.cli.program import Program, figures, load_program
 from clef.corpora import Entry
 from clef.hypergraph.errors import ClefError, Refusal
 from clef.hypergraph.storage import dumps
-from clef.jit import Kernel
+from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.models import ProgramReport, Timing
 

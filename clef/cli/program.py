@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clef import pipeline
 from clef.corpora import Entry, KernelCase
 from clef.hypergraph.graph import Hypergraph
-from clef.jit import Kernel
+from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.models import ProgramReport
 

@@ -93,7 +93,11 @@ def analyse(values: Sequence[Any]) -> Arguments:
         for part in parts:
             order, array = _by_stride(part[0])
             placed.update({id(each): ArrayArgument(len(arrays), order) for each in part})
-            units = None if array.flags.c_contiguous else tuple(s == array.itemsize for s in array.strides)
+            units = (
+                None
+                if array.flags.c_contiguous
+                else tuple(s == array.itemsize for s in array.strides)
+            )
             extents = tuple(n == 1 for n in array.shape)
             storages.append(Storage(array.dtype, extents, units, not array.flags.writeable, frozen))
             arrays.append(array)
@@ -129,7 +133,11 @@ def _describe(value: Any, numbers: list[Any], placed: dict[int, Any]) -> Any:
         return NumberArgument(len(numbers) - 1, value.dtype, weak=False)
     if kind in (tuple, list):
         return SequenceArgument(kind, tuple(_describe(each, numbers, placed) for each in value))
-    if value is None or isinstance(value, str | np.dtype) or (callable(value) and isinstance(value, Hashable)):
+    if (
+        value is None
+        or isinstance(value, str | np.dtype)
+        or (callable(value) and isinstance(value, Hashable))
+    ):
         return FixedArgument(value)
     raise UnsupportedArgumentError(f"a {kind.__name__}")
 
@@ -176,10 +184,16 @@ def lowest_element(array: np.ndarray) -> np.ndarray:
 def _union(group: list[np.ndarray]) -> np.ndarray:
     lows, highs = zip(*map(byte_bounds, group), strict=True)
     first = group[lows.index(min(lows))]
-    return as_strided(lowest_element(first), [(max(highs) - min(lows)) // first.itemsize], [first.itemsize])
+    return as_strided(
+        lowest_element(first), [(max(highs) - min(lows)) // first.itemsize], [first.itemsize]
+    )
 
 
-def _window(array: np.ndarray, flat: np.ndarray, storage: int, numbers: list[Any]) -> WindowArgument:
+def _window(
+    array: np.ndarray, flat: np.ndarray, storage: int, numbers: list[Any]
+) -> WindowArgument:
     at, steps = len(numbers), [stride // array.itemsize for stride in array.strides]
     numbers.extend([(array.ctypes.data - flat.ctypes.data) // array.itemsize, *steps, *array.shape])
-    return WindowArgument(storage, at, tuple(n == 1 for n in array.shape), tuple(s == 1 for s in steps))
+    return WindowArgument(
+        storage, at, tuple(n == 1 for n in array.shape), tuple(s == 1 for s in steps)
+    )

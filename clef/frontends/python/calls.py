@@ -16,7 +16,15 @@ from clef.frontends.python.flow import RETURNED, Unfinished
 from clef.frontends.python.joins import LINK, Boundary, Key
 from clef.frontends.python.liveness import free_names, liveness_of, parameter_names
 from clef.frontends.python.outlines import Inputs, stand_in
-from clef.frontends.python.patterns import UNBOUND, Pattern, join, keep_parts, map_views, pattern_of, varying
+from clef.frontends.python.patterns import (
+    UNBOUND,
+    Pattern,
+    join,
+    keep_parts,
+    map_views,
+    pattern_of,
+    varying,
+)
 from clef.frontends.python.prelude import routines
 from clef.frontends.python.source import read_function
 from clef.frontends.python.statements import Statements
@@ -55,9 +63,13 @@ class Unit:
     speculate: bool
     recursive: set[Definition] = field(default_factory=set)
     # The arrays that a kernel reads from outside, which become further arguments.
-    outside_arrays: dict[tuple[int, str], tuple[Mapping[str, Any], str]] = field(default_factory=dict)
+    outside_arrays: dict[tuple[int, str], tuple[Mapping[str, Any], str]] = field(
+        default_factory=dict
+    )
     # Every other outside value that was read, which the compiled code has built in.
-    outside_values: dict[tuple[int, str], tuple[Mapping[str, Any], str, Any]] = field(default_factory=dict)
+    outside_values: dict[tuple[int, str], tuple[Mapping[str, Any], str, Any]] = field(
+        default_factory=dict
+    )
     failures: dict[Failure, int] = field(default_factory=dict)
     summaries: dict[Hashable, Summary] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
@@ -96,7 +108,7 @@ class Translator(Statements):
     def _closure(self, callee: Value) -> Closure:
         if isinstance(callee, Closure):
             return callee
-        if type(callee).__module__ == "clef.jit":
+        if type(callee).__module__ == "clef.kernel":
             callee = callee.__wrapped__
         module = getattr(callee, "__module__", None) or ""
         if not isinstance(callee, FunctionType) or module.partition(".")[0] == "numpy":
@@ -107,11 +119,15 @@ class Translator(Statements):
             namespaces = (_Cells(callee), callee.__globals__)
             frame = Frame(source, {}, namespaces=namespaces, borrowed=module.startswith(_PRELUDE))
             listed = inspect.signature(callee, follow_wrapped=False).parameters.values()
-            defaults = {each.name: each.default for each in listed if each.default is not each.empty}
+            defaults = {
+                each.name: each.default for each in listed if each.default is not each.empty
+            }
             self.unit.live_closures[callee] = Closure(node, frame, defaults)
         return self.unit.live_closures[callee]
 
-    def _bind(self, closure: Closure, given: Sequence[Value], named: Mapping[str, Value]) -> dict[str, Value]:
+    def _bind(
+        self, closure: Closure, given: Sequence[Value], named: Mapping[str, Value]
+    ) -> dict[str, Value]:
         arguments, kind = closure.node.args, inspect.Parameter
         if arguments.kwarg:
             self.refuse("a ** parameter is not supported")
@@ -123,7 +139,11 @@ class Translator(Statements):
         ]
         defaults = {name: library.imported(self, value) for name, value in closure.defaults.items()}
         signature = inspect.Signature(
-            [kind(p.arg, how, default=defaults.get(p.arg, kind.empty)) for listed, how in groups for p in listed]
+            [
+                kind(p.arg, how, default=defaults.get(p.arg, kind.empty))
+                for listed, how in groups
+                for p in listed
+            ]
         )
         try:
             bound = signature.bind(*given, **named)
@@ -155,16 +175,27 @@ class Translator(Statements):
 
     def inline(self, closure: Closure, arguments: dict[str, Value]) -> Value:
         if len(self.builder.home) > MOST_OPERATIONS:
-            self.refuse(f"with its calls expanded, the program has over {MOST_OPERATIONS} operations")
+            self.refuse(
+                f"with its calls expanded, the program has over {MOST_OPERATIONS} operations"
+            )
         liveness = liveness_of(closure.node)
         outer = getattr(self, "liveness", liveness), self.jumps
-        frame = Frame(closure.frame.source, arguments, closure.frame, liveness.local, (), closure.frame.borrowed)
+        frame = Frame(
+            closure.frame.source,
+            arguments,
+            closure.frame,
+            liveness.local,
+            (),
+            closure.frame.borrowed,
+        )
         self.frames.append(frame)
         self._active.append(closure.node)
         self.liveness, self.jumps = liveness, 0
         try:
             self.block(liveness.body)
-            self.if_running(lambda: self.names.update({RETURNED: None}), lambda name: name == RETURNED)
+            self.if_running(
+                lambda: self.names.update({RETURNED: None}), lambda name: name == RETURNED
+            )
             result = self.names.get(RETURNED)
         finally:
             self.frames.pop()
@@ -195,7 +226,11 @@ class Translator(Statements):
         values = [frame.names[name] for frame, name in captured]
         defaults = [each.defaults for each in functions[1:] if not each.frame.namespaces]
         outside = {} if trusted else self.outside
-        inputs = Inputs(self, tuple(arguments.values()), (values, [[*d.values()] for d in defaults], [*outside.values()]))
+        inputs = Inputs(
+            self,
+            tuple(arguments.values()),
+            (values, [[*d.values()] for d in defaults], [*outside.values()]),
+        )
         key = (closure.node, inputs.signature)
         if key not in unit.summaries:
             if unit.open_functions >= _MOST_SIGNATURES:
@@ -216,12 +251,19 @@ class Translator(Statements):
         resources: list[Resource] = [self.console, *inputs.bases]
         written = [resources[at] for at in sorted(summary.written)]
         if any(isinstance(each, Base) and self.state.aliases.get(each) for each in written):
-            self.refuse("a recursive function writes to an array that has other names on some paths")
+            self.refuse(
+                "a recursive function writes to an array that has other names on some paths"
+            )
         for own, inner in zip(inputs.bases, summary.bases, strict=True):
             own.frozen = own.frozen or inner.frozen
         failed, old = self.failed(), [self.current(each) for each in written]
         depth = builder.select(failed, DEEPEST_RECURSION, builder.plus(self.depth, 1))
-        sent = [*old[: 0 in summary.written], *inputs.wires, *map(self.current, inputs.bases), *[depth] * (not trusted)]
+        sent = [
+            *old[: 0 in summary.written],
+            *inputs.wires,
+            *map(self.current, inputs.bases),
+            *[depth] * (not trusted),
+        ]
         types = [*(wire.type for wire in old), *summary.carried.values(), *[I64] * (not trusted)]
 
         def invoke() -> Sequence[Wire]:
@@ -236,7 +278,9 @@ class Translator(Statements):
         self.state.contents.update(zip(written, outputs, strict=False))
         boundary = Boundary(self, lambda _: True, {RETURNED: summary.result})
         carried = dict(zip(summary.carried, outputs[len(written) :], strict=True))
-        result = boundary.instantiate(carried, dict(zip(summary.bases, inputs.bases, strict=True)))[RETURNED]
+        result = boundary.instantiate(carried, dict(zip(summary.bases, inputs.bases, strict=True)))[
+            RETURNED
+        ]
         result = result.value if isinstance(result, Maybe) and not result.otherwise_none else result
         return None if result is UNBOUND else result
 
@@ -254,12 +298,16 @@ class Translator(Statements):
             self.names[RETURNED] = result
 
         def too_deep() -> None:
-            self.require(self.number(False).wire, RecursionError, "maximum recursion depth exceeded")
+            self.require(
+                self.number(False).wire, RecursionError, "maximum recursion depth exceeded"
+            )
 
         self.branch(shallow, body, too_deep, lambda _: True)
         return self.names.get(RETURNED, UNBOUND)
 
-    def _define(self, summary: Summary, body: Callable[["Translator"], Value], *, trusted: bool) -> None:
+    def _define(
+        self, summary: Summary, body: Callable[["Translator"], Value], *, trusted: bool
+    ) -> None:
         unit, known = self.unit, dict(self.unit.summaries)
         unit.open_functions += 1
         for _ in range(_MOST_ATTEMPTS):
@@ -279,7 +327,9 @@ class Translator(Statements):
         boundary = Boundary(self, lambda _: True)
         result = body(self)
         pattern = varying(pattern_of(self, result))
-        pattern = boundary.settled(map_views(pattern, lambda view: keep_parts(view, lambda _: False)))
+        pattern = boundary.settled(
+            map_views(pattern, lambda view: keep_parts(view, lambda _: False))
+        )
         pattern = join(self, summary.result, pattern) if summary.result else pattern
         boundary.patterns[RETURNED] = pattern
         carried = boundary.collect({RETURNED: result})
@@ -288,7 +338,9 @@ class Translator(Statements):
         before = replace(summary)
         summary.result, summary.written = pattern, summary.written | written
         links = {key: type_ for key, type_ in summary.carried.items() if key[0] == LINK}
-        summary.carried = {key: wire.type for key, wire in carried.items() if key[0] != LINK} | links
+        summary.carried = {
+            key: wire.type for key, wire in carried.items() if key[0] != LINK
+        } | links
         summary.carried |= {key: wire.type for key, wire in carried.items()}
         if summary != before and not self.trusted:
             return None
@@ -301,7 +353,9 @@ class Translator(Statements):
             *[self.state.status] * (not self.trusted),
         ]
         updates = tuple(
-            (at, root.parameters.index(each.initial)) for at, each in enumerate(changed) if isinstance(each, Base)
+            (at, root.parameters.index(each.initial))
+            for at, each in enumerate(changed)
+            if isinstance(each, Base)
         )
         attributes = {"updates": updates} | ({"prelude": True} if self.trusted else {})
         return Function(summary.name, root.close(results), attributes)
@@ -314,7 +368,9 @@ class _Cells(Mapping[str, Any]):
     """The variables that a live function has from the functions around it."""
 
     def __init__(self, function: FunctionType) -> None:
-        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        self._cells = dict(
+            zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        )
 
     def __getitem__(self, name: str) -> Any:
         try:
@@ -340,7 +396,9 @@ def _rebound(
     places = [(frame.names, name) for frame, name in variables]
     places += [(each, name) for each in defaults for name in each]
     saved = [names[name] for names, name in places]
-    for (names, name), value in zip(places, [*values, *(v for each in default_values for v in each)], strict=True):
+    for (names, name), value in zip(
+        places, [*values, *(v for each in default_values for v in each)], strict=True
+    ):
         names[name] = value
     try:
         yield

@@ -43,7 +43,9 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
     if not given:
         context.refuse("arrays of no dimensions are not supported")
     shape = [
-        views.agreed(context, n, builder.compare("sge", n, 0), "negative dimensions are not allowed")
+        views.agreed(
+            context, n, builder.compare("sge", n, 0), "negative dimensions are not allowed"
+        )
         for n in (numbers.as_integer(context, each) for each in given)
     ]
     most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // dtype.itemsize
@@ -61,7 +63,9 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
         return shape
     context.require(fits, MemoryError, "the array is larger than this machine's memory")
     failed = context.failed()
-    return shape if context.trusted else [context.extent(builder.select(failed, 0, n)) for n in shape]
+    return (
+        shape if context.trusted else [context.extent(builder.select(failed, 0, n)) for n in shape]
+    )
 
 
 def _filled(context: Context, shape: list[Wire], fill: Value, dtype: np.dtype) -> View:
@@ -126,7 +130,11 @@ def length(context: Context, span: Range) -> Wire:
             gap = builder.plus(builder.scalar("floordivsi", builder.minus(gap, 1), size), 1)
         # Where the bounds are far apart, their difference wraps.
         safe = -(2**63) < least and most < 2**63
-        return gap if safe or low is context.zero and context.is_one(size) else builder.select(builder.compare("slt", low, high), gap, 0)
+        return (
+            gap
+            if safe or low is context.zero and context.is_one(size)
+            else builder.select(builder.compare("slt", low, high), gap, 0)
+        )
 
     rising = builder.compare("sgt", span.step, 0)
     if context.prover.holds(rising):
@@ -161,7 +169,9 @@ def arange(
     shape = _shape(context, Number(at_least_zero(context, count), INT), chosen)
     if chosen.kind == "b":
         context.refuse("arange of booleans is not supported")
-    add, subtract, multiply = (ufuncs.operation(u, chosen.kind) for u in (np.add, np.subtract, np.multiply))
+    add, subtract, multiply = (
+        ufuncs.operation(u, chosen.kind) for u in (np.add, np.subtract, np.multiply)
+    )
     # NumPy stores the first two elements, and steps by their difference in the array's own type.
     second = builder.scalar(ufuncs.operation(np.add, working.kind), first, stride)
     origin, second = (ufuncs.cast(builder, each, working, chosen) for each in (first, second))
@@ -175,7 +185,13 @@ def arange(
 
 
 def linspace(
-    context: Context, start: Value, stop: Value, num: Value = None, endpoint: Value = None, *, dtype: Value = None
+    context: Context,
+    start: Value,
+    stop: Value,
+    num: Value = None,
+    endpoint: Value = None,
+    *,
+    dtype: Value = None,
 ) -> View:
     builder = context.builder
     ends = [numbers.as_number(context, each) for each in (start, stop)]
@@ -207,7 +223,9 @@ def astype(context: Context, a: Value, dtype: Value = None) -> Value:
 
 def array(context: Context, a: Value, dtype: Value = None) -> View:
     if isinstance(a, tuple | list):
-        return dense.from_sequence(context, a, None if dtype is None else as_dtype(context, dtype, FLOAT))
+        return dense.from_sequence(
+            context, a, None if dtype is None else as_dtype(context, dtype, FLOAT)
+        )
     return dense.as_view(context, astype(context, dense.as_view(context, a), dtype))
 
 
@@ -253,7 +271,10 @@ def reshape(context: Context, a: Value, shape: Value) -> View:
         view = flatten(context, view)
         view.base.frozen = _RESHAPED
     (axis,) = view.axes
-    given = [numbers.as_integer(context, n) for n in (shape if isinstance(shape, tuple | list) else [shape])]
+    given = [
+        numbers.as_integer(context, n)
+        for n in (shape if isinstance(shape, tuple | list) else [shape])
+    ]
     others = [n for n in given if builder.constants.get(n) != -1]
     if len(given) - len(others) > 1 or not given:
         context.refuse("a shape needs an extent, and at most one of them may be -1")
@@ -266,7 +287,10 @@ def reshape(context: Context, a: Value, shape: Value) -> View:
         *(builder.compare("sle", n, 2**31) for n in others if len(given) > 1),
     )
     if not context.prover.holds(fits, any_form=True):
-        extents = [views.agreed(context, n, fits, "cannot reshape the array to that shape") for n in extents]
+        extents = [
+            views.agreed(context, n, fits, "cannot reshape the array to that shape")
+            for n in extents
+        ]
     axes = tuple(
         Axis(axis.along, builder.times(axis.step, *extents[at + 1 :]), extent)
         for at, extent in enumerate(extents)

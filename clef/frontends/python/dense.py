@@ -127,7 +127,9 @@ def _loop_types(context: Context, ufunc: np.ufunc, operands: Sequence[Value]) ->
     except TypeError:
         context.refuse(f"NumPy has no {ufunc.__name__} for {named}")
     if unsupported := [each for each in dtypes if not is_supported(each)]:
-        context.refuse(f"{ufunc.__name__} of {named} would be {unsupported[0]}, which is not supported")
+        context.refuse(
+            f"{ufunc.__name__} of {named} would be {unsupported[0]}, which is not supported"
+        )
     return dtypes
 
 
@@ -155,7 +157,9 @@ def apply_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> O
     return value
 
 
-def _compare_integers(context: Context, order: str, operands: list[Value], dtype: np.dtype) -> Operand:
+def _compare_integers(
+    context: Context, order: str, operands: list[Value], dtype: np.dtype
+) -> Operand:
     """Integers compare by value, even where no one type holds both."""
     builder = context.builder
 
@@ -200,7 +204,11 @@ def every(context: Context, truths: Operand) -> Wire:
 
 
 def array_or_scalar(
-    context: Context, shape: Wires, dtype: np.dtype, element: views.Element, like: Sequence[View] = ()
+    context: Context,
+    shape: Wires,
+    dtype: np.dtype,
+    element: views.Element,
+    like: Sequence[View] = (),
 ) -> Operand:
     if not shape:
         return Number(element([]), dtype)
@@ -219,7 +227,9 @@ def reduce_axes(
     combine = ufuncs.operation(ufunc, dtype.kind)
 
     def element(at: Wires) -> Wire:
-        return fold(context, combine, dtype, inner, lambda k: read_as(context, ordered, [*at, *k], dtype))
+        return fold(
+            context, combine, dtype, inner, lambda k: read_as(context, ordered, [*at, *k], dtype)
+        )
 
     return array_or_scalar(context, outer, dtype, element, [view])
 
@@ -259,7 +269,9 @@ def product(context: Context, left: View, right: View) -> Operand:
     return array_or_scalar(context, shape, dtype, element)
 
 
-def source_of(context: Context, value: Value, shape: Wires, dtype: np.dtype) -> tuple[Wires, views.Element]:
+def source_of(
+    context: Context, value: Value, shape: Wires, dtype: np.dtype
+) -> tuple[Wires, views.Element]:
     """The elements that an assignment of `value` to a target of this shape writes."""
     if isinstance(value, tuple | list):
         value = from_sequence(context, value, dtype)

@@ -73,7 +73,12 @@ class Expressions(Flow):
     def lookup(self, frame: Frame | None, name: str) -> Value:
         while frame:
             if name in frame.names or name in frame.local:
-                if name not in frame.names and frame.parent is None and hasattr(builtins, name) and not frame.namespaces:
+                if (
+                    name not in frame.names
+                    and frame.parent is None
+                    and hasattr(builtins, name)
+                    and not frame.namespaces
+                ):
                     break
                 return frame.names.get(name, UNBOUND)
             for namespace in frame.namespaces:
@@ -89,7 +94,9 @@ class Expressions(Flow):
         error = UnboundLocalError if in_function else NameError
         if value is UNBOUND:
             # In a loop, another path may assign it, and the loop is then translated again.
-            raise Unfinished(Refusal(f"the variable {name!r} is read before it is assigned", self.location))
+            raise Unfinished(
+                Refusal(f"the variable {name!r} is read before it is assigned", self.location)
+            )
         if isinstance(value, Maybe) and not value.otherwise_none:
             self.require(value.present, error, f"{name!r} has no value yet")
             value = value.value
@@ -121,7 +128,11 @@ class Expressions(Flow):
                 return standard.truth(self, self.expression(node))
             result = self.condition(node.values[0])
             for part in node.values[1:]:
-                result = self._short_circuit(result, lambda part=part: self.condition(part), both=isinstance(node.op, ast.And))
+                result = self._short_circuit(
+                    result,
+                    lambda part=part: self.condition(part),
+                    both=isinstance(node.op, ast.And),
+                )
             return result
 
     def _short_circuit(self, first: Wire, second: Callable[..., Wire], *, both: bool) -> Wire:
@@ -183,7 +194,10 @@ class Expressions(Flow):
             case ast.JoinedStr(parts):
                 return _text([self.expression(part) for part in parts])
             case ast.FormattedValue(value, conversion, specification):
-                shown, how = self.expression(value), self.expression(specification) if specification else ""
+                shown, how = (
+                    self.expression(value),
+                    self.expression(specification) if specification else "",
+                )
                 if conversion != -1 or not isinstance(how, str):
                     self.refuse("conversions and computed formats are not supported in an f-string")
                 return printing.formatted(self, shown, how)
@@ -204,7 +218,11 @@ class Expressions(Flow):
         arguments = node.args
         positional = [*arguments.posonlyargs, *arguments.args]
         pairs = [
-            *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
+            *zip(
+                positional[len(positional) - len(arguments.defaults) :],
+                arguments.defaults,
+                strict=True,
+            ),
             *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
         ]
         defaults = {name.arg: self.expression(default) for name, default in pairs if default}
@@ -231,7 +249,11 @@ class Expressions(Flow):
             return _text([left, right])
         if ufunc is np.add and isinstance(left, tuple | list) and type(left) is type(right):
             return left + right
-        if ufunc is np.multiply and isinstance(left, tuple | list | str) and not isinstance(right, View):
+        if (
+            ufunc is np.multiply
+            and isinstance(left, tuple | list | str)
+            and not isinstance(right, View)
+        ):
             if (count := self.known(right, "the number of repeats")) * len(left) > _LONGEST_REPEAT:
                 self.refuse(f"a repeated sequence may have {_LONGEST_REPEAT} items; use an array")
             return left * count
@@ -251,7 +273,9 @@ class Expressions(Flow):
         if len(rest) == 1:
             return first
         holds = self._short_circuit(
-            standard.truth(self, first), lambda: standard.truth(self, self._comparisons(right, rest[1:])), both=True
+            standard.truth(self, first),
+            lambda: standard.truth(self, self._comparisons(right, rest[1:])),
+            both=True,
         )
         return Number(holds, BOOL, first.weak)
 
@@ -260,13 +284,19 @@ class Expressions(Flow):
             if left is not None and right is not None:
                 self.refuse("`is` is supported only for comparing with None")
             other = right if left is None else left
-            present = other.present if isinstance(other, Maybe) else self.number(other is not None).wire
+            present = (
+                other.present if isinstance(other, Maybe) else self.number(other is not None).wire
+            )
             holds = self.builder.negate(present)
         elif isinstance(op, ast.In | ast.NotIn):
             if not isinstance(right, tuple | list):
                 self.refuse(f"`in` is supported for tuples and lists, not for {describe(right)}")
             holds = self.builder.any_of(*(self._equal(left, each) for each in right))
-        elif isinstance(op, ast.Eq | ast.NotEq) and not all(isinstance(e, Number | View | int) for e in (left, right)) and not any(isinstance(e, View) for e in (left, right)):
+        elif (
+            isinstance(op, ast.Eq | ast.NotEq)
+            and not all(isinstance(e, Number | View | int) for e in (left, right))
+            and not any(isinstance(e, View) for e in (left, right))
+        ):
             holds = self._equal(left, right)
         else:
             return standard.operator(self, OPERATORS[type(op)], [*map(self.present, (left, right))])
@@ -281,10 +311,14 @@ class Expressions(Flow):
             case Number(), Number():
                 return standard.operator(self, np.equal, [left, right]).wire
             case Maybe(), _:
-                return builder.select(left.present, self._equal(left.value, right), self._equal(None, right))
+                return builder.select(
+                    left.present, self._equal(left.value, right), self._equal(None, right)
+                )
             case OneOf(), _:
                 tests = (
-                    builder.all_of(builder.compare("eq", left.selector, at), self._equal(option, right))
+                    builder.all_of(
+                        builder.compare("eq", left.selector, at), self._equal(option, right)
+                    )
                     for at, option in enumerate(left.options)
                 )
                 return builder.any_of(*tests)
@@ -293,7 +327,14 @@ class Expressions(Flow):
         plain = str | np.dtype | type | None
         if all(isinstance(each, plain) for each in (left, right)):
             return self.number(bool(left == right)).wire
-        if all(isinstance(e, str | tuple | list | None) or getattr(e, "weak", False) for e in (left, right)) or None in (left, right) and not any(isinstance(e, View) for e in (left, right)):
+        if (
+            all(
+                isinstance(e, str | tuple | list | None) or getattr(e, "weak", False)
+                for e in (left, right)
+            )
+            or None in (left, right)
+            and not any(isinstance(e, View) for e in (left, right))
+        ):
             return self.number(False).wire
         self.refuse(f"comparing {describe(left)} with {describe(right)} is not supported")
 
@@ -303,21 +344,30 @@ class Expressions(Flow):
         if not isinstance(value, tuple | list):
             self.refuse(f"indexing {describe(value)} is not supported")
         if isinstance(key, slice):
-            parts = [part and self.known(part, "a bound") for part in (key.start, key.stop, key.step)]
+            parts = [
+                part and self.known(part, "a bound") for part in (key.start, key.stop, key.step)
+            ]
             if parts[2] == 0:
                 self.refuse("slice step cannot be zero")
             return value[slice(*parts)]
         if not value:
             self.refuse("an empty sequence is indexed")
-        index, _ = indexing.position(self, numbers.as_integer(self, key), self.builder.constant(len(value)))
+        index, _ = indexing.position(
+            self, numbers.as_integer(self, key), self.builder.constant(len(value))
+        )
         return self._member(value, index, 0, len(value))
 
     def _member(self, items: Sequence[Value], index: Wire, low: int, high: int) -> Value:
         if high - low == 1:
             return self.usable(items[low], "this item")
         middle = (low + high) // 2
-        halves = (lambda: self._member(items, index, low, middle), lambda: self._member(items, index, middle, high))
-        return self.usable(self.choose(self.builder.compare("slt", index, middle), *halves), "this item")
+        halves = (
+            lambda: self._member(items, index, low, middle),
+            lambda: self._member(items, index, middle, high),
+        )
+        return self.usable(
+            self.choose(self.builder.compare("slt", index, middle), *halves), "this item"
+        )
 
 
 _LONGEST_REPEAT = 1000

@@ -98,7 +98,10 @@ class Flow(Context):
         for truth, action in ((True, then), (False, otherwise)):
             self._install(dict(names), state.fork())
             try:
-                with builder.inside(self._scope()) as scope, self.prover.assuming(condition, truth=truth):
+                with (
+                    builder.inside(self._scope()) as scope,
+                    self.prover.assuming(condition, truth=truth),
+                ):
                     action()
                 paths.append(_Path(scope, self.names, self.state))
             except Unfinished as unfinished:
@@ -109,24 +112,34 @@ class Flow(Context):
         changed: dict[str, None] = {}
         for path in paths:
             if path.state.exits == {Exit.RETURN}:
-                path.names = {**names, RETURNED: path.names[RETURNED]} if RETURNED in path.names else names
-            changed.update({n: None for n, v in path.names.items() if names.get(n, UNBOUND) is not v})
+                path.names = (
+                    {**names, RETURNED: path.names[RETURNED]} if RETURNED in path.names else names
+                )
+            changed.update(
+                {n: None for n, v in path.names.items() if names.get(n, UNBOUND) is not v}
+            )
             if len(path.names) < len(names) + len(changed):
                 changed.update(dict.fromkeys(sorted(names.keys() - path.names.keys())))
         crossing.extend(changed)
         for name in filter(live, changed):
-            first, last = (pattern_of(self, p.names.get(name, UNBOUND)) for p in (paths[0], paths[-1]))
+            first, last = (
+                pattern_of(self, p.names.get(name, UNBOUND)) for p in (paths[0], paths[-1])
+            )
             pattern = join(self, first, last) if len(paths) == 2 else varying(first)
             boundary.patterns[name] = boundary.settled(pattern)
         carried = self._merge(condition, boundary, paths, state)
-        self._install({n: v for n, v in names.items() if n not in changed} if changed else names, state)
+        self._install(
+            {n: v for n, v in names.items() if n not in changed} if changed else names, state
+        )
         self._arrive(boundary, carried)
 
     def _arrive(self, boundary: Boundary, carried: Carried) -> None:
         values = boundary.instantiate(carried)
         self.names.update({name: value for name, value in values.items() if value is not UNBOUND})
 
-    def _merge(self, condition: Wire, boundary: Boundary, paths: list[_Path], state: State) -> Carried:
+    def _merge(
+        self, condition: Wire, boundary: Boundary, paths: list[_Path], state: State
+    ) -> Carried:
         """Build the branch, and bring `state` up to date with it."""
         builder = self.builder
         written = {
@@ -143,19 +156,28 @@ class Flow(Context):
             wires.update({(resource,): self.current(resource) for resource in written})
             sent.append({**wires, ("<status>",): self.state.status, ("<exit>",): self.state.exit})
         false = self.number(False).wire
-        pairs = {key: [each.get(key, false) for each in (sent[0], sent[-1])] for key in sent[0] | sent[-1]}
+        pairs = {
+            key: [each.get(key, false) for each in (sent[0], sent[-1])]
+            for key in sent[0] | sent[-1]
+        }
         outside = builder.scope.depth
-        carried = {k: a for k, (a, b) in pairs.items() if a is b and builder.home[a].depth <= outside}
+        carried = {
+            k: a for k, (a, b) in pairs.items() if a is b and builder.home[a].depth <= outside
+        }
         keys = [key for key in pairs if key not in carried]
         arms = [paths[-side].scope.close([pairs[key][side] for key in keys]) for side in (0, 1)]
         types = [wire.type for wire in arms[0].results]
-        carried.update(zip(keys, builder.add("branch", [condition], types, None, arms), strict=True))
+        carried.update(
+            zip(keys, builder.add("branch", [condition], types, None, arms), strict=True)
+        )
         state.contents.update({resource: carried.pop((resource,)) for resource in written})
         state.status, state.exit = carried.pop(("<status>",)), carried.pop(("<exit>",))
         state.exits = paths[0].state.exits | paths[-1].state.exits
         return carried
 
-    def choose(self, condition: Wire, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def choose(
+        self, condition: Wire, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
         """The value of one of two expressions, of which only the chosen one is evaluated."""
         name = f"<choice {next(serials)}>"
         self.branch(
@@ -193,7 +215,11 @@ class Flow(Context):
             self._versioning, self.prover.nest = False, None
 
     def loop(
-        self, count: Wire | None, body: Callable[[Wire], object], assigned: Sequence[str], live: IsLive
+        self,
+        count: Wire | None,
+        body: Callable[[Wire], object],
+        assigned: Sequence[str],
+        live: IsLive,
     ) -> None:
         """Run `body`, which takes the iteration's number, `count` times or until it leaves."""
         builder, names, state = self.builder, self.names, self.state
@@ -243,7 +269,11 @@ class Flow(Context):
             if resource not in opened.parameters:
                 opened.parameters[resource] = Wire(resource.initial.type)
         for resource, parameter in opened.parameters.items():
-            slots[resource,] = (parameter, self.current(resource), end.contents.get(resource, parameter))
+            slots[resource,] = (
+                parameter,
+                self.current(resource),
+                end.contents.get(resource, parameter),
+            )
         carried = self._close(opened.scope, index, count, slots, end)
         self._finish(carried, written, end, endless=count is None)
         self._install(outer, state)
@@ -252,7 +282,9 @@ class Flow(Context):
     def _following(self, boundary: Boundary) -> Carried | None:
         """What the next iteration receives, or None if the patterns had to be widened."""
         widened = {
-            name: boundary.settled(join(self, pattern, pattern_of(self, self.names.get(name, UNBOUND))))
+            name: boundary.settled(
+                join(self, pattern, pattern_of(self, self.names.get(name, UNBOUND)))
+            )
             for name, pattern in boundary.patterns.items()
         }
         if widened == boundary.patterns:
@@ -280,7 +312,9 @@ class Flow(Context):
             slots["<index>",] = (index, self.zero, step)
             slots["<exit>",] = (Wire(I64), self.zero, end.exit)
             slots["<status>",] = (Wire(I64), self.zero, end.status)
-        parameters, initial, following = (tuple(slot[k] for slot in slots.values()) for k in range(3))
+        parameters, initial, following = (
+            tuple(slot[k] for slot in slots.values()) for k in range(3)
+        )
         types = [wire.type for wire in initial]
         if counted:
             assert count is not None
@@ -297,7 +331,9 @@ class Flow(Context):
 
         return dict(zip(slots, builder.branch(failed, lambda: initial, run), strict=True))
 
-    def _finish(self, carried: Carried, written: list[Resource], end: State, *, endless: bool) -> None:
+    def _finish(
+        self, carried: Carried, written: list[Resource], end: State, *, endless: bool
+    ) -> None:
         state = self.state
         state.contents.update({resource: carried[resource,] for resource in written})
         if end.status is not self.zero:

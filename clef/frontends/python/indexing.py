@@ -42,9 +42,13 @@ def _wrapped(context: Context, index: Wire, extent: Wire) -> Wire:
     return builder.select(builder.compare("slt", index, 0), builder.plus(index, extent), index)
 
 
-def _between(context: Context, low: Wire | int, value: Wire, predicate: str, high: Wire | int) -> Wire:
+def _between(
+    context: Context, low: Wire | int, value: Wire, predicate: str, high: Wire | int
+) -> Wire:
     builder = context.builder
-    return builder.all_of(builder.compare("sle", low, value), builder.compare(predicate, value, high))
+    return builder.all_of(
+        builder.compare("sle", low, value), builder.compare(predicate, value, high)
+    )
 
 
 def position(context: Context, index: Wire, extent: Wire) -> tuple[Wire, bool]:
@@ -86,7 +90,11 @@ def _sliced(context: Context, view: View, axis: int, key: slice) -> View:
     step = nonzero_step(context, step, "slice step cannot be zero")
 
     def ends(*, backwards: bool) -> tuple[Wire, Wire]:
-        defaults = (builder.minus(extent, 1), builder.constant(-1)) if backwards else (context.zero, extent)
+        defaults = (
+            (builder.minus(extent, 1), builder.constant(-1))
+            if backwards
+            else (context.zero, extent)
+        )
         start, stop = (
             default if given is None else _bound(context, given, extent, backwards=backwards)
             for given, default in zip((key.start, key.stop), defaults, strict=True)
@@ -165,7 +173,9 @@ def _check_indices(context: Context, indices: View, extent: Wire) -> None:
     def valid(at: Wires) -> Wire:
         return _between(context, lowest, dense.read_as(context, indices, at, INT), "slt", extent)
 
-    context.require(dense.fold(context, "andi", BOOL, indices.shape, valid), IndexError, _OUT_OF_BOUNDS)
+    context.require(
+        dense.fold(context, "andi", BOOL, indices.shape, valid), IndexError, _OUT_OF_BOUNDS
+    )
 
 
 class Place:
@@ -225,7 +235,10 @@ def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
 def normalised_axes(context: Context, axis: Value, rank: int) -> Sequence[int]:
     if axis is None:
         return range(rank)
-    given = [context.known(each, "an axis") for each in (axis if isinstance(axis, tuple | list) else [axis])]
+    given = [
+        context.known(each, "an axis")
+        for each in (axis if isinstance(axis, tuple | list) else [axis])
+    ]
     try:
         return np.lib.array_utils.normalize_axis_tuple(given, rank)
     except ValueError as error:

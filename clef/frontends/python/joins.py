@@ -142,7 +142,10 @@ class Boundary:
         for group, parts in _groups(pattern).items():
             for at, part in enumerate(parts):
                 if part is None:
-                    yield (*key, group, at), context.zero if view is UNBOUND else _part(view, group, at)
+                    yield (
+                        (*key, group, at),
+                        context.zero if view is UNBOUND else _part(view, group, at),
+                    )
 
     def instantiate(
         self, carried: Carried, bases: Mapping[Base, Base] | None = None
@@ -156,12 +159,16 @@ class Boundary:
         if links := [(key[1:], same) for key, same in carried.items() if key[0] == LINK]:
             aliases = {base: dict(known) for base, known in self.context.state.aliases.items()}
             for ends, same in links:
-                one, other = (end if isinstance(end, Base) and end not in made else made[end] for end in ends)
+                one, other = (
+                    end if isinstance(end, Base) and end not in made else made[end] for end in ends
+                )
                 aliases.setdefault(one, {})[other] = aliases.setdefault(other, {})[one] = same
             self.context.state.aliases = aliases
         return names
 
-    def _value(self, key: Key, pattern: Pattern, carried: Carried, made: dict[Hashable, Base]) -> Value:
+    def _value(
+        self, key: Key, pattern: Pattern, carried: Carried, made: dict[Hashable, Base]
+    ) -> Value:
         match pattern:
             case Same(value):
                 return value
@@ -179,7 +186,9 @@ class Boundary:
                 return self._view(key, pattern, carried, made)
         return pattern
 
-    def _view(self, key: Key, pattern: AnyView, carried: Carried, made: dict[Hashable, Base]) -> View:
+    def _view(
+        self, key: Key, pattern: AnyView, carried: Carried, made: dict[Hashable, Base]
+    ) -> View:
         context = self.context
 
         def wires(group: str) -> tuple[Wire, ...]:
@@ -196,7 +205,9 @@ class Boundary:
             base = made.get(pattern.base, pattern.base)
         else:
             depth = len(context.loops)
-            base = made[key] = Base(carried[key], depth, pattern.dtype, shape, frozen=pattern.frozen)
+            base = made[key] = Base(
+                carried[key], depth, pattern.dtype, shape, frozen=pattern.frozen
+            )
         axes = tuple(map(Axis, pattern.along, wires("steps"), extents))
         return View(base, wires("offsets"), axes, pattern.checked, pattern.row_major)
 
@@ -209,7 +220,9 @@ def _groups(pattern: AnyView) -> dict[str, tuple[Part, ...]]:
 def _part(view: View, group: str, at: int) -> Wire:
     if group == "steps":
         return view.axes[at].step
-    return {"offsets": view.offsets, "extents": view.shape, "base_shape": view.base.shape}[group][at]
+    return {"offsets": view.offsets, "extents": view.shape, "base_shape": view.base.shape}[group][
+        at
+    ]
 
 
 def bases_in(value: Value) -> Iterator[Base]:

@@ -50,7 +50,9 @@ def _limits(context: Context, kind: Callable[[Any], object], dtype: Value) -> ob
 
 def _packed(function: Callable[..., Value]) -> Callable[..., Value]:
     """A method that takes its extents or axes one by one, or as one tuple."""
-    return lambda context, a, *many: function(context, a, many[0] if len(many) == 1 else many or None)
+    return lambda context, a, *many: function(
+        context, a, many[0] if len(many) == 1 else many or None
+    )
 
 
 def _item(context: Context, a: Value) -> Number:
@@ -112,10 +114,14 @@ _signature = cache(inspect.signature)
 
 
 def is_known(callee: Value) -> bool:
-    return isinstance(callee, Method) or (isinstance(callee, Hashable) and callable(callee) and callee in FUNCTIONS)
+    return isinstance(callee, Method) or (
+        isinstance(callee, Hashable) and callable(callee) and callee in FUNCTIONS
+    )
 
 
-def call(context: Context, callee: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+def call(
+    context: Context, callee: Value, given: Sequence[Value], named: Mapping[str, Value]
+) -> Value:
     if isinstance(callee, Method):
         name, function, given = callee.name, METHODS[callee.name], [callee.receiver, *given]
     else:

@@ -96,7 +96,9 @@ class Liveness:
     def _before(self, node: ast.stmt, live: Names, broken: Names, continued: Names) -> Names:
         match node:
             case ast.If():
-                arms = [self._block(arm, live, broken, continued) for arm in (node.body, node.orelse)]
+                arms = [
+                    self._block(arm, live, broken, continued) for arm in (node.body, node.orelse)
+                ]
                 return self._reads(node.test) | arms[0] | arms[1]
             case ast.For() | ast.While():
                 return self._loop(node, live, self._block(node.orelse, live, broken, continued))

@@ -51,7 +51,9 @@ def widened(context: Context, number: Number, dtype: np.dtype) -> Wire:
 def converted(context: Context, value: Value, dtype: np.dtype, *, strict: bool = False) -> Wire:
     """A scalar as NumPy takes it into `dtype`: Python's own must fit, as must any if `strict`."""
     builder = context.builder
-    if isinstance(value, int) and (dtype.kind == "f" or (dtype == np.uint64 and 0 <= value < 2**64)):
+    if isinstance(value, int) and (
+        dtype.kind == "f" or (dtype == np.uint64 and 0 <= value < 2**64)
+    ):
         return builder.constant(value, scalar_of(dtype))
     number = as_number(context, value)
     if (number.weak or strict) and dtype.kind in "iu" and not np.can_cast(number.dtype, dtype):

@@ -59,10 +59,17 @@ def clip(context: Context, a: Value, a_min: Value = None, a_max: Value = None) -
     result: Value = replace(operand, weak=False) if isinstance(operand, Number) else operand
     for ufunc, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         limit = bound
-        if isinstance(bound, Number) and bound.weak and bound.dtype == INT and operand.dtype.kind in "iu":
+        if (
+            isinstance(bound, Number)
+            and bound.weak
+            and bound.dtype == INT
+            and operand.dtype.kind in "iu"
+        ):
             # A Python bound beyond the array's type is no bound at all.
             ends = np.iinfo(operand.dtype)
-            inside = ("maxsi", ends.min) if ufunc is np.maximum else ("minsi", min(ends.max, 2**63 - 1))
+            inside = (
+                ("maxsi", ends.min) if ufunc is np.maximum else ("minsi", min(ends.max, 2**63 - 1))
+            )
             if operand.dtype != INT:
                 limit = replace(bound, wire=builder.scalar(inside[0], bound.wire, inside[1]))
         if limit is not None:
@@ -90,7 +97,12 @@ def _reduced(
 
 def _accumulation(ufunc: np.ufunc) -> Callable[..., Value]:
     def reduction(
-        context: Context, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = None
+        context: Context,
+        a: Value,
+        axis: Value = None,
+        dtype: Value = None,
+        *,
+        keepdims: Value = None,
     ) -> Value:
         operand = dense.as_operand(context, a)
         chosen = creation.as_dtype(context, dtype, np.zeros(0, operand.dtype).sum().dtype)
@@ -100,9 +112,13 @@ def _accumulation(ufunc: np.ufunc) -> Callable[..., Value]:
 
 
 def _selection(ufunc: np.ufunc, dtype: np.dtype | None = None) -> Callable[..., Value]:
-    def reduction(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
+    def reduction(
+        context: Context, a: Value, axis: Value = None, *, keepdims: Value = None
+    ) -> Value:
         operand = dense.as_operand(context, a)
-        return _reduced(context, ufunc, operand, axis, operand.dtype if dtype is None else dtype, keepdims)
+        return _reduced(
+            context, ufunc, operand, axis, operand.dtype if dtype is None else dtype, keepdims
+        )
 
     return reduction
 
@@ -163,7 +179,9 @@ def trace(context: Context, a: Value) -> Value:
         context.refuse("trace is supported for matrices only")
     dtype, count = np.zeros(0, view.dtype).sum().dtype, context.builder.scalar("minsi", *view.shape)
     combine = ufuncs.operation(np.add, dtype.kind)
-    total = dense.fold(context, combine, dtype, [count], lambda k: dense.read_as(context, view, [*k, *k], dtype))
+    total = dense.fold(
+        context, combine, dtype, [count], lambda k: dense.read_as(context, view, [*k, *k], dtype)
+    )
     return Number(total, dtype)
 
 
@@ -185,7 +203,9 @@ def norm(context: Context, x: Value, *, axis: Value = None) -> Value:
     view = dense.as_view(context, x)
     dtype = view.dtype if view.dtype.kind == "f" else FLOAT
     squares = dense.apply_ufunc(context, np.square, [creation.asarray(context, view, dtype)])
-    return dense.apply_ufunc(context, np.sqrt, [_reduced(context, np.add, squares, axis, dtype, None)])
+    return dense.apply_ufunc(
+        context, np.sqrt, [_reduced(context, np.add, squares, axis, dtype, None)]
+    )
 
 
 def rounded(context: Context, a: Value) -> Value:

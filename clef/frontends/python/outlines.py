@@ -79,7 +79,10 @@ class Inputs:
                 return self._view(value)
             case Maybe():
                 self._signature.append(value.otherwise_none)
-                present, inner = self._wire(value.present, fixed=False), self._take(value.value, fixed=False)
+                present, inner = (
+                    self._wire(value.present, fixed=False),
+                    self._take(value.value, fixed=False),
+                )
                 return lambda c, w, b: replace(value, present=present(c, w), value=inner(c, w, b))
             case OneOf():
                 self._signature.append(value.options)
@@ -94,9 +97,13 @@ class Inputs:
         if view.base not in self.bases:
             self.bases.append(view.base)
         at, whole = self.bases.index(view.base), self._context.is_whole(view)
-        self._signature.append((at, whole, tuple(axis.along for axis in view.axes), view.checked, view.row_major))
+        self._signature.append(
+            (at, whole, tuple(axis.along for axis in view.axes), view.checked, view.row_major)
+        )
         if whole:
-            return lambda callee, _, bases: replace(callee.whole(bases[at]), row_major=view.row_major)
+            return lambda callee, _, bases: replace(
+                callee.whole(bases[at]), row_major=view.row_major
+            )
         self.wires.extend([*view.offsets, *(wire for axis in view.axes for wire in axis[1:])])
 
         def make(callee: Context, wires: Iterator[Wire], bases: Sequence[Base]) -> View:

@@ -175,7 +175,9 @@ def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
             return first
     for absent, otherwise_none in ((UNBOUND, False), (None, True)):
         present = [
-            each.inner if isinstance(each, Perhaps) and each.otherwise_none == otherwise_none else each
+            each.inner
+            if isinstance(each, Perhaps) and each.otherwise_none == otherwise_none
+            else each
             for each in (one, other)
             if each != Same(absent)
         ]
@@ -191,9 +193,9 @@ def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
             assert isinstance(one, AnySequence) and isinstance(other, AnySequence)  # noqa: PT018
             pairs = zip(one.items, other.items, strict=True)
             return AnySequence(kind, tuple(join(context, a, b) for a, b in pairs))
-        case AnyView() as left, AnyView() as right if (
-            left.dtype == right.dtype and len(left.along) == len(right.along)
-        ):
+        case AnyView() as left, AnyView() as right if left.dtype == right.dtype and len(
+            left.along
+        ) == len(right.along):
             return _join_views(context, left, right)
     if _options(one) and _options(other):
         return AnyString(tuple(dict.fromkeys(_options(one) + _options(other))))
@@ -219,14 +221,18 @@ def _described(pattern: Pattern) -> str:
 
 def _join_numbers(context: Context, one: AnyNumber, other: AnyNumber) -> AnyNumber:
     dtype = dense.promoted([Number(context.zero, each.dtype, each.weak) for each in (one, other)])
-    mixed = one.mixed or other.mixed or {RUNG[e.kind] for e in (one.dtype, other.dtype, dtype)} != {
-        RUNG[dtype.kind]
-    }
+    mixed = (
+        one.mixed
+        or other.mixed
+        or {RUNG[e.kind] for e in (one.dtype, other.dtype, dtype)} != {RUNG[dtype.kind]}
+    )
     return AnyNumber(dtype, one.weak and other.weak, mixed)
 
 
 def _join_views(context: Context, one: AnyView, other: AnyView) -> AnyView:
-    def parts(lefts: tuple[Part, ...], rights: tuple[Part, ...], *, guess: bool) -> tuple[Part, ...]:
+    def parts(
+        lefts: tuple[Part, ...], rights: tuple[Part, ...], *, guess: bool
+    ) -> tuple[Part, ...]:
         return tuple(part(a, b, guess=guess) for a, b in zip(lefts, rights, strict=True))
 
     def part(left: Part, right: Part, *, guess: bool) -> Part:

@@ -81,7 +81,11 @@ def interpolated(context: Context, template: str, operand: Value) -> Text:
             parts.append(snapshot(context, values.pop(0)))
         else:
             value = numbers.as_number(context, values.pop(0))
-            value = numbers.truncated(context, value) if kind == "d" and value.dtype.kind == "f" else value
+            value = (
+                numbers.truncated(context, value)
+                if kind == "d" and value.dtype.kind == "f"
+                else value
+            )
             parts.append(formatted(context, value, ("<" if left else "") + flags + (kind or "%")))
     if values:
         context.refuse("not all arguments are used by the format string")
@@ -108,7 +112,9 @@ class _Printer:
         if template:
             write(self.flow, template, wires)
 
-    def either(self, condition: Wire, then: Value, otherwise: Value, *, quoted: bool = False) -> None:
+    def either(
+        self, condition: Wire, then: Value, otherwise: Value, *, quoted: bool = False
+    ) -> None:
         def arm(value: Value) -> None:
             self.put(value, quoted=quoted)
             self.flush()
@@ -149,7 +155,9 @@ class _Printer:
                 shape = dense.from_sequence(flow, [Number(extent, INT) for extent in value.shape])
                 flow.call_prelude(arrays.write_array, creation.flatten(flow, value), shape)
             case _:
-                flow.refuse(f"printing {describe(value)}{' inside a tuple' * quoted} is not supported")
+                flow.refuse(
+                    f"printing {describe(value)}{' inside a tuple' * quoted} is not supported"
+                )
 
     def converted(self, number: Number, conversion: str) -> None:
         builder = self.flow.builder

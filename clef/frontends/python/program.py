@@ -61,20 +61,29 @@ def arguments_of(function: FunctionType, values: Sequence[Any]) -> Arguments:
         raise Refusal(f"{error} is not supported as an argument", _place(function)) from None
 
 
-def load_function(function: FunctionType, values: Sequence[Any], *, speculate: bool = True) -> Specialisation:
+def load_function(
+    function: FunctionType, values: Sequence[Any], *, speculate: bool = True
+) -> Specialisation:
     """`values` has one value for each of the function's parameters."""
     unit = Unit(speculate)
 
     def translate(translator: Translator) -> Specialisation:
         outside = dict(unit.outside_arrays)
-        arguments = arguments_of(function, [*values, *(space[name] for space, name in outside.values())])
+        arguments = arguments_of(
+            function, [*values, *(space[name] for space, name in outside.values())]
+        )
         translator.location = translator.builder.location = _place(function)
         given, bases, hints = _receive(translator, arguments)
         translator.outside = dict(zip(outside, given[len(values) :], strict=True))
         results = Results(translator, bases, translator.call_with(function, given[: len(values)]))
-        layouts = (*[None] * (1 + len(arguments.numbers)), *(each.unit_strides for each in arguments.signature[1]))
+        layouts = (
+            *[None] * (1 + len(arguments.numbers)),
+            *(each.unit_strides for each in arguments.signature[1]),
+        )
         graph = _assemble(translator, bases, results.wires, {"layouts": layouts}, hints=hints)
-        return Specialisation(graph, results.rebuild, (*outside.values(),), (*unit.outside_values.values(),))
+        return Specialisation(
+            graph, results.rebuild, (*outside.values(),), (*unit.outside_values.values(),)
+        )
 
     return _settled(translate, unit, _place(function))
 
@@ -100,7 +109,9 @@ def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Locatio
         return result
 
 
-def _receive(translator: Translator, arguments: Arguments) -> tuple[list[Value], list[Base], tuple[Any, ...]]:
+def _receive(
+    translator: Translator, arguments: Arguments
+) -> tuple[list[Value], list[Base], tuple[Any, ...]]:
     """Add the parameters: the numbers, then the arrays."""
     builder, (described, storages) = translator.builder, arguments.signature
     dtypes = [INT] * len(arguments.numbers)
@@ -111,18 +122,24 @@ def _receive(translator: Translator, arguments: Arguments) -> tuple[list[Value],
         elif isinstance(each, SequenceArgument):
             pending.extend(each.items)
     numbers = [builder.parameter(scalar_of(dtype)) for dtype in dtypes]
-    first = [normalise(scalar_of(d), value) for d, value in zip(dtypes, arguments.numbers, strict=True)]
+    first = [
+        normalise(scalar_of(d), value) for d, value in zip(dtypes, arguments.numbers, strict=True)
+    ]
     hints: dict[Wire, Any] = dict(zip(numbers, first, strict=True))
     bases = []
     for storage, array in zip(storages, arguments.arrays, strict=True):
         wire = builder.parameter(Array(scalar_of(storage.dtype), array.ndim))
         shape = [
-            translator.one if unit else translator.extent(builder.pure("extent", [wire], I64, {"axis": axis}))
+            translator.one
+            if unit
+            else translator.extent(builder.pure("extent", [wire], I64, {"axis": axis}))
             for axis, unit in enumerate(storage.unit_extents)
         ]
         hints.update(zip(shape, array.shape, strict=True))
         hints[translator.one] = 1
-        bases.append(Base(wire, 0, storage.dtype, tuple(shape), True, storage.read_only, storage.frozen))  # noqa: FBT003
+        bases.append(
+            Base(wire, 0, storage.dtype, tuple(shape), True, storage.read_only, storage.frozen)
+        )  # noqa: FBT003
     if translator.speculate:
         translator.prover.hints = hints
 
@@ -134,16 +151,28 @@ def _receive(translator: Translator, arguments: Arguments) -> tuple[list[Value],
         if isinstance(each, FixedArgument):
             return each.value
         if isinstance(each, ArrayArgument):
-            view, dense = translator.whole(bases[each.storage]), storages[each.storage].unit_strides is None
-            return views.transposed(View(view.base, view.offsets, view.axes, row_major=dense), each.order)
+            view, dense = (
+                translator.whole(bases[each.storage]),
+                storages[each.storage].unit_strides is None,
+            )
+            return views.transposed(
+                View(view.base, view.offsets, view.axes, row_major=dense), each.order
+            )
         rank, one = len(each.unit_extents), translator.one
         offset, *rest = numbers[each.at : each.at + 1 + 2 * rank]
         steps = [one if unit else wire for unit, wire in zip(each.unit_steps, rest, strict=False)]
-        extents = [one if u else translator.extent(w) for u, w in zip(each.unit_extents, rest[rank:], strict=True)]
+        extents = [
+            one if u else translator.extent(w)
+            for u, w in zip(each.unit_extents, rest[rank:], strict=True)
+        ]
         axes = tuple(Axis(0, step, extent) for step, extent in zip(steps, extents, strict=True))
         return View(bases[each.storage], (offset,), axes, row_major=False)
 
-    return [*map(value, described)], bases, (None, *first, *(array.shape for array in arguments.arrays))
+    return (
+        [*map(value, described)],
+        bases,
+        (None, *first, *(array.shape for array in arguments.arrays)),
+    )
 
 
 def _assemble(
@@ -157,8 +186,14 @@ def _assemble(
 ) -> Hypergraph:
     builder, unit = translator.builder, translator.unit
     written = [base for base in bases if base in translator.state.contents]
-    updates = tuple((2 + at, builder.root.parameters.index(base.initial)) for at, base in enumerate(written))
-    outputs = [translator.state.status, *map(translator.current, (translator.console, *written)), *results]
+    updates = tuple(
+        (2 + at, builder.root.parameters.index(base.initial)) for at, base in enumerate(written)
+    )
+    outputs = [
+        translator.state.status,
+        *map(translator.current, (translator.console, *written)),
+        *results,
+    ]
     attributes = {**attributes, "public": True}
     functions = [Function(PROGRAM, builder.root.close(outputs), {**attributes, "updates": updates})]
     if translator.prover.entry_guard:

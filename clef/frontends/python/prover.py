@@ -236,7 +236,9 @@ class Prover:
         builder = self._builder
 
         def total(form: Affine) -> Wire:
-            return builder.plus(*(builder.times(a, k) for a, k in form.terms.items()), form.constant)
+            return builder.plus(
+                *(builder.times(a, k) for a, k in form.terms.items()), form.constant
+            )
 
         tests = [builder.compare("sge", *map(total, self._sides(form))) for form in clause]
         return builder.any_of(*tests) if tests else builder.constant(0, I1)

@@ -65,7 +65,9 @@ class Results:
             rung = own if shown is None else outputs[shown]
             if number.weak or rung != own:
                 return (bool, int, float)[rung](outputs[at])
-            return number.dtype.type(outputs[at] % modulus if number.dtype.kind == "u" else outputs[at])
+            return number.dtype.type(
+                outputs[at] % modulus if number.dtype.kind == "u" else outputs[at]
+            )
 
         return rebuild
 
@@ -78,7 +80,9 @@ class Results:
             self._fresh[base] = self._send(self._context.current(base))
         position = self._fresh[base]
         earlier = [*self._storages, *(each for each, at in self._fresh.items() if at < position)]
-        choices = [(self._send(aliases[each]), self._base(each)) for each in earlier if each in aliases]
+        choices = [
+            (self._send(aliases[each]), self._base(each)) for each in earlier if each in aliases
+        ]
 
         def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
             for same, other in choices:
@@ -101,9 +105,18 @@ class Results:
             shape = [outputs[extent] for _, _, extent in axes]
             if 0 in shape:
                 return np.empty(shape, array.dtype)
-            strides = [0 if along is None else array.strides[along] * outputs[step] for along, step, _ in axes]
-            result = as_strided(array[tuple(slice(outputs[at], None) for at in offsets)], shape, strides)
-            same = (each for each in given.originals if each.__array_interface__ == result.__array_interface__)
+            strides = [
+                0 if along is None else array.strides[along] * outputs[step]
+                for along, step, _ in axes
+            ]
+            result = as_strided(
+                array[tuple(slice(outputs[at], None) for at in offsets)], shape, strides
+            )
+            same = (
+                each
+                for each in given.originals
+                if each.__array_interface__ == result.__array_interface__
+            )
             return next(same, result)
 
         return rebuild

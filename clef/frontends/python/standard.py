@@ -34,7 +34,9 @@ def operator(context: Context, ufunc: np.ufunc, operands: list[Value]) -> Value:
     """One of Python's operators, on numbers or arrays."""
     if all(isinstance(each, Number) and each.weak for each in operands):
         return numbers.python_operator(context, ufunc, operands)
-    if not any(isinstance(each, Number | View) and not getattr(each, "weak", False) for each in operands):
+    if not any(
+        isinstance(each, Number | View) and not getattr(each, "weak", False) for each in operands
+    ):
         named = " and ".join(map(describe, operands))
         context.refuse(f"the operator {ufunc.__name__} is not supported for {named}")
     return dense.apply_ufunc(context, ufunc, operands)
@@ -69,7 +71,12 @@ def _extreme(order: np.ufunc) -> Callable[..., Value]:
     def better(context: Context, best: Value, other: Value) -> Value:
         pair = [numbers.as_number(context, each) for each in (other, best)]
         dtype = best.dtype
-        if dtype.kind in "iu" and (dtype, best.weak, None, None) == (other.dtype, other.weak, best.shown, other.shown):
+        if dtype.kind in "iu" and (dtype, best.weak, None, None) == (
+            other.dtype,
+            other.weak,
+            best.shown,
+            other.shown,
+        ):
             name = ufuncs.operation(np.maximum if order is np.greater else np.minimum, dtype.kind)
             return replace(best, wire=context.builder.scalar(name, best.wire, other.wire))
         return selected(context, operator(context, order, [*pair]).wire, other, best)
@@ -93,7 +100,9 @@ def total(context: Context, values: Value, start: Value = None) -> Value:
     start = context.number(0) if start is None else start
     if isinstance(values, tuple | list):
         if any(isinstance(each, Number) and each.weak and each.dtype == FLOAT for each in values):
-            context.refuse("the built-in sum of Python floats is compensated; write the additions out")
+            context.refuse(
+                "the built-in sum of Python floats is compensated; write the additions out"
+            )
         return reduce(lambda a, b: operator(context, np.add, [a, b]), values, start)
     if not isinstance(values, View | Range):
         context.refuse(f"the sum of {describe(values)} is not supported")
@@ -104,7 +113,9 @@ def length(context: Context, value: Value) -> Number:
     if isinstance(value, tuple | list | str):
         return context.number(len(value))
     if isinstance(value, Range):
-        return Number(creation.at_least_zero(context, creation.length(context, value)), INT, weak=True)
+        return Number(
+            creation.at_least_zero(context, creation.length(context, value)), INT, weak=True
+        )
     return Number(dense.as_view(context, value).shape[0], INT, weak=True)
 
 
@@ -145,7 +156,10 @@ def _to_integer(name: str) -> Callable[..., Value]:
 def rounded(context: Context, number: Value, ndigits: Value = None) -> Value:
     if ndigits is None:
         return _to_integer("roundeven")(context, number)
-    value, places = numbers.as_number(context, number), context.known(ndigits, "the number of digits")
+    value, places = (
+        numbers.as_number(context, number),
+        context.known(ndigits, "the number of digits"),
+    )
     if not 0 <= places <= 15:
         context.refuse("round supports from 0 to 15 digits")
     if value.dtype.kind != "f":
@@ -181,7 +195,9 @@ def _checked_maths(name: str) -> Callable[..., Value]:
                 pole = builder.all_of(builder.compare("oeq", wires[0], 0), builder.negate(bounded))
                 context.require(builder.negate(pole), ValueError, "math domain error")
             kind = _INFINITE[name]
-            context.require(bounded, kind, f"math {'domain' if kind is ValueError else 'range'} error")
+            context.require(
+                bounded, kind, f"math {'domain' if kind is ValueError else 'range'} error"
+            )
         return Number(result, FLOAT, weak=True)
 
     return function
@@ -205,7 +221,9 @@ _INFINITE: dict[str, type[Exception]] = {
 
 def logarithm(context: Context, x: Value, base: Value = None) -> Value:
     result = _checked_maths("log")(context, x)
-    return result if base is None else operator(context, np.divide, [result, logarithm(context, base)])
+    return (
+        result if base is None else operator(context, np.divide, [result, logarithm(context, base)])
+    )
 
 
 def _on_float(ufunc: np.ufunc) -> Callable[..., Value]:
@@ -264,7 +282,9 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     sum: total,
     len: length,
     range: make_range,
-    enumerate: lambda c, iterable, start=None: Zipped("enumerate", (iterable, start or c.number(0))),
+    enumerate: lambda c, iterable, start=None: Zipped(
+        "enumerate", (iterable, start or c.number(0))
+    ),
     zip: lambda _, first, *others: Zipped("zip", (first, *others)),
     reversed: lambda _, sequence: Zipped("reversed", (sequence,)),
     int: to_int,

@@ -48,7 +48,10 @@ class Statements(Expressions):
                 continue
             nested = self.builder.scope.depth < _DEEPEST_CONTINUATION
             stop = len(body) if nested else _next_exit(body, position)
-            self.if_running(partial(self.block, body[position:stop]), self._live(self.liveness.after[body[stop - 1]]))
+            self.if_running(
+                partial(self.block, body[position:stop]),
+                self._live(self.liveness.after[body[stop - 1]]),
+            )
             position = stop
 
     def _advance(self, body: Sequence[ast.stmt], position: int) -> int:
@@ -117,19 +120,25 @@ class Statements(Expressions):
     def is_jit(self, decorator: ast.expr) -> bool:
         """Whether a decorator asks only for compiling, which is what is happening."""
         named = self.expression(decorator.func if isinstance(decorator, ast.Call) else decorator)
-        return getattr(named, "__module__", None) == "clef.jit"
+        return getattr(named, "__module__", None) == "clef.kernel"
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         modules = {**library.MODULES, "clef": sys.modules["clef"]}
         for alias in node.names:
-            name = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+            name = (
+                alias.name
+                if isinstance(node, ast.Import)
+                else "." * node.level + (node.module or "")
+            )
             if name in _ONLY_FOR_CHECKERS:
                 continue
             if name not in modules or alias.name == "*":
                 what = "import *" if name in modules else f"the module {name}"
                 self.refuse(f"{what} is not supported; a script may import math, numpy and sys")
             if isinstance(node, ast.ImportFrom):
-                self.names[alias.asname or alias.name] = library.attribute(self, modules[name], alias.name)
+                self.names[alias.asname or alias.name] = library.attribute(
+                    self, modules[name], alias.name
+                )
             else:
                 top = name.partition(".")[0]
                 self.names[alias.asname or top] = modules[name if alias.asname else top]
@@ -140,7 +149,9 @@ class Statements(Expressions):
         plain = isinstance(kind, type) and issubclass(kind, Exception)
         if not plain or getattr(builtins, kind.__name__, None) is not kind:
             self.refuse("only Python's built-in exceptions can be raised")
-        self.require(self.number(False).wire, kind, _message(call.args[0] if call and call.args else None))
+        self.require(
+            self.number(False).wire, kind, _message(call.args[0] if call and call.args else None)
+        )
         self.leave(Exit.RETURN)
 
     def assign(self, target: ast.expr, value: Value) -> None:
@@ -149,10 +160,14 @@ class Statements(Expressions):
                 case ast.Name(id=name):
                     self.names[name] = value
                 case ast.Tuple(parts) | ast.List(parts):
-                    for part, item in zip(parts, self._unpacked(self.present(value), len(parts)), strict=True):
+                    for part, item in zip(
+                        parts, self._unpacked(self.present(value), len(parts)), strict=True
+                    ):
                         self.assign(part, item)
                 case ast.Subscript(array, key):
-                    indexing.assign_item(self, self._array(array), self.operand(key), self.present(value))
+                    indexing.assign_item(
+                        self, self._array(array), self.operand(key), self.present(value)
+                    )
                 case _:
                     self.unsupported(target)
 
@@ -181,7 +196,9 @@ class Statements(Expressions):
         if isinstance(node.target, ast.Name):
             self.names[node.target.id] = updated(self.operand(node.target))
         elif isinstance(node.target, ast.Subscript):
-            place = indexing.Place(self, self._array(node.target.value), self.operand(node.target.slice))
+            place = indexing.Place(
+                self, self._array(node.target.value), self.operand(node.target.slice)
+            )
             place.write(updated(place.read()))
         else:
             self.unsupported(node.target)
@@ -225,7 +242,9 @@ class Statements(Expressions):
             self.names[finished] = self.number(False)
         self.loop(
             None,
-            lambda _: self.branch(self.condition(node.test), lambda: self.block(node.body), stop, live),
+            lambda _: self.branch(
+                self.condition(node.test), lambda: self.block(node.body), stop, live
+            ),
             [*assigned, finished],
             live,
         )
@@ -248,7 +267,9 @@ class Statements(Expressions):
             builder, prover = self.builder, self.prover
             prover.indices.add(index)
             prover.ranges.declare(index, (0, max(prover.ranges.bounds(sequence.count)[1] - 1, 0)))
-            with prover.assuming(builder.compare("slt", index, sequence.count), *sequence.facts(index)):
+            with prover.assuming(
+                builder.compare("slt", index, sequence.count), *sequence.facts(index)
+            ):
                 iteration(sequence.item(index))
 
         assigned = assigned_names([node.target, *node.body])
@@ -266,7 +287,9 @@ class Statements(Expressions):
             return None
         if subject.kind == "enumerate":
             start = subject.sources[1]
-            return [(self.binary(np.add, start, self.number(at)), x) for at, x in enumerate(columns[0])]
+            return [
+                (self.binary(np.add, start, self.number(at)), x) for at, x in enumerate(columns[0])
+            ]
         return columns[0][::-1] if subject.kind == "reversed" else list(zip(*columns, strict=False))
 
     def _sequence(self, subject: Value) -> _Sequence:
@@ -280,9 +303,15 @@ class Statements(Expressions):
                 def facts(index: Wire) -> list[Wire]:
                     at = value(index)
                     if self.prover.proves(builder.compare("sgt", step, 0)):
-                        known = [builder.compare("sle", start, at), builder.compare("slt", at, stop)]
+                        known = [
+                            builder.compare("sle", start, at),
+                            builder.compare("slt", at, stop),
+                        ]
                     elif self.prover.proves(builder.compare("slt", step, 0)):
-                        known = [builder.compare("sge", start, at), builder.compare("sgt", at, stop)]
+                        known = [
+                            builder.compare("sge", start, at),
+                            builder.compare("sgt", at, stop),
+                        ]
                     else:
                         return []
                     self.prover.indices.add(at)
@@ -294,7 +323,11 @@ class Statements(Expressions):
 
                 def row(index: Wire) -> Value:
                     picked = views.picked(self, subject, 0, index)
-                    return picked if picked.rank else Number(views.read(self, picked, []), picked.dtype)
+                    return (
+                        picked
+                        if picked.rank
+                        else Number(views.read(self, picked, []), picked.dtype)
+                    )
 
                 return _Sequence(subject.shape[0], row)
             case tuple() | list():
@@ -304,7 +337,10 @@ class Statements(Expressions):
                 inner, first = self._sequence(source), numbers.as_integer(self, start)
                 return _Sequence(
                     inner.count,
-                    lambda index: (Number(builder.plus(first, index), INT, weak=True), inner.item(index)),
+                    lambda index: (
+                        Number(builder.plus(first, index), INT, weak=True),
+                        inner.item(index),
+                    ),
                     inner.facts,
                 )
             case Zipped("reversed", (source,)):

@@ -140,7 +140,9 @@ def _stretched(context: Context, axis: Axis, extent: Wire) -> Axis:
 
 def _stretched_if_one(context: Context, axis: Axis, extent: Wire) -> Axis:
     builder = context.builder
-    return Axis(axis.along, builder.select(builder.compare("eq", axis.extent, 1), 0, axis.step), extent)
+    return Axis(
+        axis.along, builder.select(builder.compare("eq", axis.extent, 1), 0, axis.step), extent
+    )
 
 
 def agreed(context: Context, extent: Wire, condition: Wire, message: str) -> Wire:
@@ -162,12 +164,21 @@ def broadcast(context: Context, views: Sequence[View]) -> list[View]:
         extent, column = axes[0].extent, [axes[0]]
         for axis in axes[1:]:
             own = axis.extent
-            if not context.is_one(extent) and not context.is_one(own) and context.equal(extent, own):
+            if (
+                not context.is_one(extent)
+                and not context.is_one(own)
+                and context.equal(extent, own)
+            ):
                 column.append(axis)
-            elif context.is_one(own) or (not context.is_one(extent) and context.equal(own, context.one)):
+            elif context.is_one(own) or (
+                not context.is_one(extent) and context.equal(own, context.one)
+            ):
                 column.append(axis._replace(extent=context.one))
             elif context.equal(extent, context.one):
-                extent, column = own, [*(each._replace(extent=context.one) for each in column), axis]
+                extent, column = (
+                    own,
+                    [*(each._replace(extent=context.one) for each in column), axis],
+                )
             else:
                 units = [builder.compare("eq", each, 1) for each in (extent, own)]
                 fits = builder.any_of(builder.compare("eq", extent, own), *units)
@@ -176,7 +187,8 @@ def broadcast(context: Context, views: Sequence[View]) -> list[View]:
                 column = [_stretched_if_one(context, each, extent) for each in (*column, axis)]
         columns.append([_stretched(context, axis, extent) for axis in column])
     return [
-        replace(view, axes=axes) for view, axes in zip(views, zip(*columns, strict=True), strict=True)
+        replace(view, axes=axes)
+        for view, axes in zip(views, zip(*columns, strict=True), strict=True)
     ]
 
 

@@ -1,0 +1,151 @@
+"""`clef.jit`: a Python function, compiled for each kind of arguments that it is called with."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+import numpy as np
+from pydantic import PositiveInt, TypeAdapter
+
+from clef import calling, pipeline
+from clef.frontends.python.arguments import Arguments
+from clef.frontends.python.program import Specialisation, arguments_of
+from clef.hypergraph.graph import Hypergraph
+from clef.options import Limits, Options
+from clef.toolchain import native
+
+# Past this many guards for one signature, a version is compiled that assumes nothing.
+MOST_VERSIONS = 8
+
+
+@dataclass
+class _Version:
+    specialisation: Specialisation
+    signature: object  # with the arrays from outside the function
+    code: calling.NativeCode
+
+
+class Kernel:
+    def __init__(
+        self, function: Callable[..., Any], options: Options, threads: int | None = None
+    ) -> None:
+        self._function = pipeline.plain_function(function)
+        functools.update_wrapper(self, self._function)
+        self._options = options
+        self._threads = threads
+        self._versions: dict[object, list[_Version]] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, *given: Any, **named: Any) -> Any:
+        values = pipeline.parameter_values(self._function, given, named)
+        own = arguments_of(self._function, values)
+        versions = self._versions.setdefault(own.signature, [])
+        for version in tuple(versions):
+            if not _is_current(version.specialisation):
+                with self._lock:
+                    versions[:] = [each for each in versions if each is not version]
+                continue
+            outside = version.specialisation.outside_arrays
+            arguments = self._arguments(values, version.specialisation) if outside else own
+            if arguments.signature == version.signature:
+                if (outputs := version.code(arguments, self._threads)) is not None:
+                    return version.specialisation.rebuild(outputs, arguments)
+        with self._lock:
+            made = pipeline.specialise(
+                self._function, values, speculate=len(versions) < MOST_VERSIONS
+            )
+            arguments = self._arguments(values, made)
+            library = native.load_library(pipeline.library(made.graph, self._options))
+            code = calling.NativeCode(made.graph, library, arguments)
+            versions.append(_Version(made, arguments.signature, code))
+        return _rebuilt(made, code(arguments, self._threads), arguments)
+
+    def _arguments(self, values: Sequence[Any], made: Specialisation) -> Arguments:
+        return arguments_of(
+            self._function, [*values, *(space[name] for space, name in made.outside_arrays)]
+        )
+
+    def graph(self, *given: Any, **named: Any) -> Hypergraph:
+        """The source hypergraph for these arguments."""
+        return pipeline.specialise(
+            self._function, pipeline.parameter_values(self._function, given, named)
+        ).graph
+
+    def compilation(self, *given: Any, **named: Any) -> pipeline.Compilation:
+        """Every stage and figure of compiling for these arguments. It needs no MLIR tools."""
+        return pipeline.compile_graph(self.graph(*given, **named), self._options)
+
+    def mlir(self, *given: Any, **named: Any) -> str:
+        return self.compilation(*given, **named).mlir
+
+    def explain(self, *given: Any, **named: Any) -> str:
+        """A line for each loop and dense operation: its shape, its realization, and why."""
+        regions = self.compilation(*given, **named).regions
+        return "".join(f"line {r.line}: {r.shape}, {r.realization}: {r.reason}\n" for r in regions)
+
+    def interpret(
+        self, *given: Any, stage: Literal["source", "extracted", "scheduled"] = "source"
+    ) -> Any:
+        """Run one stage in the reference interpreter."""
+        values = pipeline.parameter_values(self._function, given, {})
+        made = pipeline.specialise(self._function, values)
+        graph = made.graph
+        if stage != "source":
+            graph = getattr(pipeline.compile_graph(graph, self._options), stage)
+        arguments = self._arguments(values, made)
+        return _rebuilt(made, calling.interpret(made.graph, graph, arguments), arguments)
+
+
+def _rebuilt(made: Specialisation, outputs: calling.Outputs, arguments: Arguments) -> Any:
+    if outputs is None:
+        raise RuntimeError(
+            "a guard refused the arguments that it was made for; a rule may be unsound"
+        )
+    return made.rebuild(outputs, arguments)
+
+
+def _is_current(made: Specialisation) -> bool:
+    """Whether the globals that are built into the code still have their values."""
+    for space, name, old in made.outside_values:
+        new = space.get(name, _is_current)
+        if new is not old and not (isinstance(old, _COMPARED) and repr(new) == repr(old)):
+            return False
+    return True
+
+
+_COMPARED = int | float | np.generic | tuple | list
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Any) -> Kernel: ...
+@overload
+def jit(**options: Any) -> Callable[[Callable[..., Any]], Kernel]: ...
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    rules: Iterable[str | os.PathLike[str]] = (),
+    without: Iterable[str] = (),
+    target: str | os.PathLike[str] = "cpu",
+    threads: int | None = None,
+    realize: str | None = None,
+    fast_math: bool = False,
+    limits: Limits | None = None,
+) -> Any:
+    """Compile a function when it is first called. Use it bare or with options, as a decorator or not."""
+    options = Options.model_validate(
+        {
+            "rules": rules,
+            "without": without,
+            "target": os.fspath(target),
+            "realize": realize,
+            "fast_math": fast_math,
+            "limits": limits or Limits(),
+        }
+    )
+    count = None if threads is None else TypeAdapter(PositiveInt).validate_python(threads)
+    make = functools.partial(Kernel, options=options, threads=count)
+    return make if function is None else make(function)

@@ -1,0 +1,266 @@
+"""The stages of the compiler, in order. Each is a function of values, and can be called alone.
+
+load -> saturate -> extract -> schedule -> emit -> (external tools)
+"""
+
+import gc
+import hashlib
+import inspect
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from clef import targets
+from clef.corpora import entry_for
+from clef.emit import mlir
+from clef.frontends.python.program import Specialisation, load_function, load_script
+from clef.hypergraph import canonical, storage
+from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
+from clef.hypergraph.estimate import Estimate, Estimator
+from clef.hypergraph.extract import extraction
+from clef.hypergraph.graph import PROGRAM, Hypergraph
+from clef.hypergraph.schedule import passes
+from clef.hypergraph.verifier import verify
+from clef.options import Options
+from clef.regions import RegionReport, describe_regions
+from clef.saturate import saturation
+from clef.saturate.engine import RuleError
+from clef.saturate.messages import Stop
+from clef.saturate.saturation import Saturation
+from clef.toolchain import native
+from clef.toolchain.cache import cached
+
+__all__ = [
+    "Compilation",
+    "compile_graph",
+    "digest",
+    "emit",
+    "extract",
+    "load",
+    "saturate",
+    "schedule",
+]
+
+_DEFAULTS = Options()
+# Passes recurse over the nesting of regions and expressions, a few frames to a level.
+_FRAMES = 20_000
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """A stage makes many objects that all stay alive, and collecting among them is quadratic."""
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, _FRAMES))
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
+
+
+@_working()
+def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
+    """A script; or a kernel file, specialised to its inputs."""
+    path = Path(path)
+    if path.suffix != ".py":
+        raise Refusal(
+            "no front end reads this kind of file; Python files end in .py", Location(str(path))
+        )
+    case = entry_for(path).kernel()
+    if case is None:
+        return verify(load_script(path, speculate=speculate))
+    function = plain_function(case.function)
+    return specialise(
+        function, parameter_values(function, case.inputs(), {}), speculate=speculate
+    ).graph
+
+
+def plain_function(function: object) -> FunctionType:
+    """The function itself, even if it was given to `jit`."""
+    if type(function).__module__ == "clef.kernel":
+        function = function.__wrapped__  # type: ignore[attr-defined]
+    if not isinstance(function, FunctionType):
+        raise Refusal(
+            f"only a plain Python function can be compiled, not a {type(function).__name__}"
+        )
+    return function
+
+
+def parameter_values(
+    function: FunctionType, given: Sequence[Any], named: dict[str, Any]
+) -> Sequence[Any]:
+    code = function.__code__
+    if not named and len(given) == code.co_argcount and not code.co_kwonlyargcount:
+        if not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+            return given
+    bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
+    bound.apply_defaults()
+    return list(bound.arguments.values())
+
+
+@_working()
+def specialise(
+    function: FunctionType, values: Sequence[Any], *, speculate: bool = True
+) -> Specialisation:
+    specialisation = load_function(function, values, speculate=speculate)
+    verify(specialisation.graph)
+    return specialisation
+
+
+@_working()
+def saturate(graph: Hypergraph, options: Options = _DEFAULTS) -> Saturation:
+    return saturation.saturate(graph, options)
+
+
+@_working()
+def extract(saturated: Saturation) -> Hypergraph:
+    try:
+        return verify(extraction.extract(saturated.egraph))
+    except (MalformedGraphError, LookupError, TypeError, ValueError) as error:
+        if not saturated.has_user_rules:
+            raise
+        raise RuleError(f"the rules made a term that is not well formed: {error}") from error
+
+
+@_working()
+def schedule(graph: Hypergraph, options: Options = _DEFAULTS) -> Hypergraph:
+    return verify(passes.schedule(graph, targets.resolve(options)))
+
+
+@_working()
+def emit(graph: Hypergraph) -> str:
+    return mlir.emit(graph)
+
+
+@_working()
+def digest(path: Path | str) -> str:
+    """The hash of a program's canonical form, in which nothing rests on a first call's values."""
+    return canonical.digest(load(path, speculate=False))
+
+
+def check_options(options: Options) -> None:
+    targets.resolve(options)
+    saturation.check_rules(options)
+
+
+@dataclass(frozen=True)
+class Compilation:
+    source: Hypergraph
+    extracted: Hypergraph
+    scheduled: Hypergraph
+    mlir: str
+    stop: Stop
+    iterations: int
+    nodes: int
+    rule_matches: dict[str, int]
+    cost_before: float
+    cost_after: float
+    work: float
+    span: float
+    regions: tuple[RegionReport, ...]
+    seconds: dict[str, float]
+
+
+# A command asks for one compilation to report on and again to run, so the last one is kept.
+_last = threading.local()
+
+
+@_working()
+def compile_graph(graph: Hypergraph, options: Options = _DEFAULTS) -> Compilation:
+    return _compiled(graph, options, _key(graph, options))
+
+
+def _compiled(graph: Hypergraph, options: Options, key: list[str]) -> Compilation:
+    if getattr(_last, "key", None) != (key, graph.hints):
+        _last.compilation, _last.key = _run_stages(graph, options), (key, graph.hints)
+    compilation: Compilation = _last.compilation
+    return compilation
+
+
+def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
+    seconds: dict[str, float] = {}
+
+    def timed[T](stage: Callable[..., T], *inputs: object) -> T:
+        start = time.perf_counter()
+        output = stage(*inputs)
+        seconds[stage.__name__] = time.perf_counter() - start
+        return output
+
+    saturated = timed(saturate, graph, options)
+    extracted = timed(extract, saturated)
+    scheduled = timed(schedule, extracted, options)
+    text = timed(emit, scheduled)
+    after = _estimate(extracted)
+    return Compilation(
+        graph,
+        extracted,
+        scheduled,
+        text,
+        saturated.stop,
+        saturated.iterations,
+        saturated.nodes,
+        saturated.rule_matches,
+        _estimate(graph).cost,
+        after.cost,
+        after.cost,
+        after.span,
+        describe_regions(saturated.egraph, extracted, scheduled),
+        seconds,
+    )
+
+
+def _estimate(graph: Hypergraph) -> Estimate:
+    return Estimator(graph, graph.function(PROGRAM), graph.hints).total
+
+
+def _key(graph: Hypergraph, options: Options) -> list[str]:
+    """All that the emitted text depends on, but for the hints, which never change its meaning."""
+    return [
+        storage.dumps(replace(graph, hints=())),
+        repr(saturation.rule_files(options)),
+        options.model_dump_json(),
+        repr(targets.resolve(options)),
+        _own_version(),
+    ]
+
+
+@cache
+def _own_version() -> str:
+    root, digest = Path(__file__).parent, hashlib.sha256(version("egglog").encode())
+    for package in ("hypergraph", "emit", "saturate"):
+        for path in sorted((root / package).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@_working()
+def _built(
+    graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path], None]
+) -> Path:
+    key = _key(graph, options)
+
+    def build(path: Path) -> bool:
+        compilation = _compiled(graph, options, key)
+        link(compilation.mlir, path)
+        # Another run may get further before a backstop fires.
+        return compilation.stop not in ("time", "memory")
+
+    return cached(key, suffix, build)
+
+
+def library(graph: Hypergraph, options: Options) -> Path:
+    return _built(graph, options, ".so", native.compile_library)
+
+
+def executable(graph: Hypergraph, options: Options) -> Path:
+    return _built(graph, options, ".exe", native.compile_executable)

@@ -1,0 +1,116 @@
+"""Runs requests in the worker process, under the hard limits of time and memory."""
+
+import atexit
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from clef.hypergraph.errors import ClefError, Location
+from clef.saturate.messages import Answer, Finished, Progress, Rejected, Request, Started, Stop
+
+# How the kernel and Rust end a process that is out of memory.
+_OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGSEGV)
+
+
+class RuleError(ClefError):
+    """A rule file that cannot be loaded or run, or whose rules break a program."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.owner = os.getpid()
+        self.connection: Connection
+        self.connection, theirs = multiprocessing.Pipe()
+        # `multiprocessing` would run the user's script again in the child.
+        start = (
+            f"import sys; sys.path[:] = {sys.path!r}; from clef.saturate.worker import main; main()"
+        )
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", start, str(theirs.fileno())],
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        theirs.close()
+        atexit.register(self.end)
+
+    def end(self) -> None:
+        if self.owner == os.getpid():
+            self.process.kill()
+            self.process.wait()
+        self.connection.close()
+        atexit.unregister(self.end)
+
+
+_lock = threading.RLock()
+_worker: _Worker | None = None
+
+
+def warm_up() -> _Worker:
+    """Start the worker, so that it imports egglog while the caller does something else."""
+    global _worker
+    with _lock:
+        if _worker is None or _worker.owner != os.getpid() or _worker.process.poll() is not None:
+            _worker = _Worker()
+        return _worker
+
+
+def run(request: Request, seconds: float) -> Answer | Stop:
+    """The saturated e-graph, or the limit that not even a first iteration kept.
+
+    After a hard limit, the run is repeated up to the last iteration that finished.
+    """
+    with _lock:
+        outcome = _attempt(request, seconds)
+        if isinstance(outcome, Answer):
+            return outcome
+        stop, finished = outcome
+        while finished:
+            outcome = _attempt(replace(request, iterations=finished), 2 * seconds)
+            if isinstance(outcome, Answer):
+                return outcome._replace(stop=stop)
+            finished //= 2
+        return stop
+
+
+def _attempt(request: Request, seconds: float) -> Answer | tuple[Stop, int]:
+    worker, finished, deadline = warm_up(), 0, None
+    in_step = False
+    try:
+        with tempfile.TemporaryDirectory(prefix="clef-") as folder:
+            worker.connection.send((request, Path(folder)))
+            while worker.connection.poll(
+                deadline and min(max(deadline - time.monotonic(), 0), 1e6)
+            ):
+                match worker.connection.recv():
+                    case Started():
+                        deadline = time.monotonic() + seconds
+                    case Progress(iterations):
+                        finished = iterations
+                    case Finished():
+                        deadline = deadline and deadline + seconds
+                    case Rejected(cause, file, line, column):
+                        raise RuleError(cause, Location(file, line, column) if file else None)
+                    case Answer() as answer:
+                        in_step = True
+                        return answer
+            return "time", finished
+    except (EOFError, ConnectionError):
+        if worker.process.wait() not in _OUT_OF_MEMORY or deadline is None:
+            status = worker.process.returncode
+            raise RuleError(
+                f"egglog's process ended with status {status} while loading rules"
+            ) from None
+        return "memory", finished
+    finally:
+        if not in_step:
+            worker.end()

@@ -1,0 +1,229 @@
+"""Prints one operation at a time, from that operation and its attributes alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import count
+
+from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, type_text
+from clef.hypergraph.errors import MalformedGraphError
+from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.types import Vector
+
+_file_text = cache(quoted)
+
+
+def emit(graph: Hypergraph) -> str:
+    if not graph.scheduled:
+        raise MalformedGraphError("only a scheduled hypergraph can be emitted")
+    declarations: dict[str, str] = {}
+    lines = [line for each in graph.functions for line in _Printer(declarations).function(each)]
+    return "\n".join(["module {", *declarations.values(), *lines, "}", ""])
+
+
+def _types(wires: Iterable[Wire]) -> str:
+    return ", ".join(type_text(wire.type) for wire in wires)
+
+
+class _Printer:
+    def __init__(self, declarations: dict[str, str]) -> None:
+        self._declarations = declarations
+        self._serials = count()
+        self._names: dict[Wire, str] = defaultdict(self._fresh)
+        self._lines: list[str] = []
+        self._indent = "  "
+        self._place = ""
+
+    def _fresh(self) -> str:
+        return f"%v{next(self._serials)}"
+
+    def _list(self, wires: Iterable[Wire]) -> str:
+        return ", ".join(self._names[wire] for wire in wires)
+
+    def _typed(self, wires: Iterable[Wire]) -> str:
+        return ", ".join(f"{self._names[wire]}: {type_text(wire.type)}" for wire in wires)
+
+    def _line(self, text: str) -> None:
+        self._lines.append(self._indent + text + ("" if text.endswith(("{", ":")) else self._place))
+
+    def _value(self, text: str) -> str:
+        name = self._fresh()
+        self._line(f"{name} = {text}")
+        return name
+
+    def _index(self, wire: Wire) -> str:
+        return self._value(f"arith.index_cast {self._names[wire]} : i64 to index")
+
+    def function(self, function: Function) -> list[str]:
+        if "public" not in function.attributes:
+            raise MalformedGraphError(f"{function.name}: the attribute 'public' is missing")
+        body, public = function.body, function.attributes["public"]
+        linkage = "" if public else " attributes {llvm.linkage = #llvm.linkage<internal>}"
+        head = (
+            f"@{quoted(function.name)}({self._typed(body.parameters)}) -> ({_types(body.results)})"
+        )
+        self._line(f"func.func {'' if public else 'private '}{head}{linkage} {{")
+        self._block(body, "func.return", body.results)
+        self._line("}")
+        return self._lines
+
+    def _block(self, region: Region, terminator: str, results: Sequence[Wire]) -> None:
+        outer = self._indent, self._place
+        self._indent += "  "
+        for op in region.ops:
+            file, line, column = op.location
+            self._place = f" loc({_file_text(file)}:{line}:{column})" if file else ""
+            try:
+                self._op(op)
+            except KeyError as missing:
+                raise MalformedGraphError(
+                    f"{op.name}: the attribute {missing} is missing", op.location
+                ) from None
+        self._place = outer[1]
+        self._line(
+            f"{terminator} {self._list(results)} : {_types(results)}" if results else terminator
+        )
+        self._indent = outer[0]
+
+    def _op(self, op: Op) -> None:
+        assigned = f"{self._list(op.outputs)} = " if op.outputs else ""
+        if op.regions:
+            self._control(op, assigned)
+        elif op.name in SCALAR_NAMES:
+            self._line(assigned + self._scalar(op))
+        else:
+            self._line(assigned + self._plain(op))
+
+    def _scalar(self, op: Op) -> str:
+        name, inputs = SCALAR_NAMES[op.name], self._list(op.inputs)
+        match SCALAR_OPERATIONS[op.name].form:
+            case "compare":
+                return f"{name} {op.attributes['predicate']}, {inputs} : {_types(op.inputs[:1])}"
+            case "convert":
+                return f"{name} {inputs} : {_types(op.inputs)} to {_types(op.outputs)}"
+            case "select" if isinstance(op.inputs[0].type, Vector):
+                return f"{name} {inputs} : {_types(op.inputs[:2])}"
+        return f"{name} {inputs} : {_types(op.outputs)}"
+
+    def _control(self, op: Op, assigned: str) -> None:
+        body, names, results = op.regions[0], self._names, _types(op.outputs)
+        skipped = op.name == "for"
+        pairs = zip(body.parameters[skipped:], op.inputs[skipped:], strict=False)
+        carried = ", ".join(
+            f"{names[parameter]} = {names[initial]}" for parameter, initial in pairs
+        )
+        match op.name:
+            case "for":
+                zero, one = (self._value(f"arith.constant {n} : i64") for n in (0, 1))
+                bounds = f"{names[body.parameters[0]]} = {zero} to {names[op.inputs[0]]} step {one}"
+                values = f" iter_args({carried}) -> ({results})" if carried else ""
+                self._line(f"{assigned}scf.for {bounds}{values} : i64 {{")
+                self._block(body, "scf.yield", body.results)
+            case "loop":
+                self._line(f"{assigned}scf.while ({carried}) : ({results}) -> ({results}) {{")
+                self._block(body, f"scf.condition({names[body.results[0]]})", body.results[1:])
+                self._line("} do {")
+                passed = tuple(Wire(wire.type) for wire in op.outputs)
+                self._line(f"^next({self._typed(passed)}):")
+                self._block(Region(passed, (), passed), "scf.yield", passed)
+            case "branch":
+                self._line(f"{assigned}scf.if {names[op.inputs[0]]} -> ({results}) {{")
+                self._block(body, "scf.yield", body.results)
+                self._line("} else {")
+                self._block(op.regions[1], "scf.yield", op.regions[1].results)
+            case "parallel":
+                zero, one = (self._value(f"arith.constant {n} : index") for n in (0, 1))
+                index, end = self._fresh(), self._index(op.inputs[0])
+                self._line(f"scf.parallel ({index}) = ({zero}) to ({end}) step ({one}) {{")
+                self._line(
+                    f"  {names[body.parameters[0]]} = arith.index_cast {index} : index to i64"
+                )
+                self._block(body, "scf.reduce", ())
+            case _:
+                raise MalformedGraphError(f"{op.name} was not scheduled", op.location)
+        self._line("}")
+
+    def _plain(self, op: Op) -> str:
+        inputs, given, result = self._list(op.inputs), _types(op.inputs), _types(op.outputs)
+        type_ = op.outputs[0].type if op.outputs else None
+        lanes = range(type_.lanes if isinstance(type_, Vector) else 0)
+        match op.name:
+            case "constant":
+                return f"arith.constant {constant_text(op.attributes['value'], op.output.type)}"
+            case "call":
+                return f"func.call @{quoted(op.attributes['callee'])}({inputs}) : ({given}) -> ({result})"
+            case "allocate":
+                return f"memref.alloc({self._index(op.inputs[0])}) : {result}"
+            case "free":
+                return f"memref.dealloc {inputs} : {given}"
+            case "address":
+                index = self._value(
+                    f"memref.extract_aligned_pointer_as_index {inputs} : {given} -> index"
+                )
+                return f"arith.index_cast {index} : index to i64"
+            case "load" | "store" | "load_lanes" | "store_lanes":
+                return self._access(op)
+            case "broadcast":
+                return f"vector.broadcast {inputs} : {given} to {result}"
+            case "lane_numbers":
+                return f"arith.constant dense<{list(lanes)}> : {result}"
+            case "first_lanes":
+                return f"vector.create_mask {self._index(op.inputs[0])} : {result}"
+            case "reverse_lanes":
+                return f"vector.shuffle {inputs}, {inputs} {list(lanes[::-1])} : {given}, {given}"
+            case "combine_lanes":
+                kind = REDUCTION_KINDS[op.attributes["combine"]]
+                order = " fastmath<reassoc>" if op.attributes["combine"] in ("addf", "mulf") else ""
+                return f"vector.reduction <{kind}>, {inputs}{order} : {given} into {result}"
+            case "text":
+                return f"llvm.ptrtoint {self._text(op.attributes['text'])} : !llvm.ptr to i64"
+            case "foreign":
+                return self._foreign(op)
+        raise MalformedGraphError(f"{op.name} was not scheduled", op.location)
+
+    def _access(self, op: Op) -> str:
+        storing = op.name.startswith("store")
+        buffer, at, *mask = op.inputs[storing:]
+        moved = op.inputs[0] if storing else op.output
+        value, names = self._names[moved], self._names
+        if op.name.endswith("_lanes"):
+            place = f"{names[buffer]}[{self._value('arith.constant 0 : index')}] [{names[at]}]"
+            name, others = "scatter" if storing else "gather", [buffer, at, *mask, moved]
+        else:
+            place = f"{names[buffer]}[{self._index(at)}]"
+            name, others = "maskedstore" if storing else "maskedload", [buffer, *mask, moved]
+        if not mask:
+            dialect, typed = (
+                ("vector", others) if isinstance(moved.type, Vector) else ("memref", [buffer])
+            )
+            return f"{dialect}.{op.name} {f'{value}, ' * storing}{place} : {_types(typed)}"
+        if storing:
+            return f"vector.{name} {place}, {self._list(mask)}, {value} : {_types(others)}"
+        zeros = self._value(f"arith.constant {constant_text(0, moved.type)}")
+        return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {_types(others)} into {_types([moved])}"
+
+    def _text(self, content: str) -> str:
+        literal = quoted(content + "\0")
+        fresh = f"  llvm.mlir.global internal constant @text.{len(self._declarations)}({literal})"
+        symbol = self._declarations.setdefault(literal, fresh).split()[3].partition("(")[0]
+        return self._value(f"llvm.mlir.addressof {symbol} : !llvm.ptr")
+
+    def _foreign(self, op: Op) -> str:
+        callee, pointers, fixed = (op.attributes[name] for name in ("callee", "pointers", "fixed"))
+        inputs, types = (
+            [self._names[wire] for wire in op.inputs],
+            [type_text(wire.type) for wire in op.inputs],
+        )
+        for at in pointers:
+            inputs[at], types[at] = (
+                self._value(f"llvm.inttoptr {inputs[at]} : i64 to !llvm.ptr"),
+                "!llvm.ptr",
+            )
+        declared = ", ".join(types if fixed is None else [*types[:fixed], "..."])
+        symbol, result = f"@{quoted(callee)}", _types(op.outputs)
+        self._declarations.setdefault(symbol, f"  llvm.func {symbol}({declared}) -> {result}")
+        variadic = "" if fixed is None else f" vararg(!llvm.func<{result} ({declared})>)"
+        return (
+            f"llvm.call {symbol}({', '.join(inputs)}){variadic} : ({', '.join(types)}) -> {result}"
+        )

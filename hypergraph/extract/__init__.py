@@ -1,0 +1,1 @@
+"""Extraction: one program from a saturated e-graph."""

@@ -1,0 +1,136 @@
+"""For each map: store it, or compute its elements where they are read?
+
+The rules offer the second as an `Apply` beside each read. Its cost is not a sum over nodes,
+because a body is paid for again at each place that it is put, so it is settled here: readers
+first, which tells each map how often it would run.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from clef.hypergraph import estimate
+from clef.hypergraph.extract.egraph import EGraph
+from clef.hypergraph.extract.pricing import Pricing
+from clef.hypergraph.terms import Node, Terms
+from clef.hypergraph.types import Array
+
+# A body is put in at most this many places, which bounds the size of the code.
+MOST_COPIES = 16
+
+
+class _Site(NamedTuple):
+    weight: float  # how many times over the term runs there, against once per point of its space
+    position: int  # where in the source's order
+
+
+type _Sites = dict[Hashable, _Site]
+
+
+def choose_recomputation(egraph: EGraph, pricing: Pricing, terms: Terms) -> None:
+    """Replace, in `terms`, the reads of the maps that are not worth storing."""
+    order, _ = terms.reachable()
+    users: dict[int, list[int]] = defaultdict(list)
+    for term in order:
+        for child in terms.nodes[term].children:
+            users[child].append(term)
+    held = {term for control in terms.controls.values() for slot in control.slots for term in slot}
+    overwritten = _overwritten(pricing, terms, order)
+    sites: dict[int, _Sites] = {}
+    for term in reversed(order):
+        node = terms.nodes[term]
+        own = sites.get(term) if pricing.reach[term].indices else None
+        sites[term] = passed = own or {term: _Site(1.0, pricing.position.get(term, 0))}
+        if node.head == "Tabulate" and term not in held:
+            applied = {
+                user: _application(egraph, user, terms.nodes[user], node) for user in users[term]
+            }
+            if all(applied.values()):
+                copies = _copies(
+                    pricing, terms, node, term, {user: sites[user] for user in applied}
+                )
+                if _is_worth_it(pricing, terms, term, copies, overwritten):
+                    terms.nodes.update({user: new for user, new in applied.items() if new})
+                    passed = copies
+        for child in node.children:
+            if pricing.reach[child].indices:
+                known = sites.get(child)
+                full = known and len(known) > MOST_COPIES
+                sites[child] = (
+                    known
+                    if known and (known is passed or full)
+                    else {**known, **passed}
+                    if known
+                    else passed
+                )
+
+
+def _application(egraph: EGraph, owner: int, read: Node, tabulate: Node) -> Node | None:
+    if read.head != "Index":
+        return None
+    wanted = Node("Apply", (), (*tabulate.children, read.children[1]))
+    return wanted if wanted in egraph.classes[owner] else None
+
+
+def _copies(
+    pricing: Pricing, terms: Terms, node: Node, term: int, readers: dict[int, _Sites]
+) -> _Sites:
+    space = node.children[0]
+    once = pricing.frequency(pricing.reach[term]) * pricing.size(terms.items(space))
+    copies: _Sites = {}
+    for reader, sites in readers.items():
+        at, ratio = terms.nodes[reader].children[1], pricing.frequency(pricing.reach[reader]) / once
+        for key, (weight, position) in sites.items():
+            copies[key if at == space else hash((key, at))] = _Site(weight * ratio, position)
+    return copies
+
+
+def _body(pricing: Pricing, terms: Terms, term: int) -> Iterator[Node]:
+    """The nodes of a map that run once for each element."""
+    space, body = terms.nodes[term].children
+    binders, pending, seen = terms.binders(space), [body], {body}
+    while pending:
+        each = pending.pop()
+        if pricing.reach[each].indices or pricing.reach[each].region in binders:
+            yield (node := terms.nodes[each])
+            pending.extend(child for child in node.children if child not in seen)
+            seen.update(node.children)
+
+
+def _is_worth_it(
+    pricing: Pricing, terms: Terms, term: int, copies: _Sites, overwritten: dict[int, int]
+) -> bool:
+    if len(copies) > MOST_COPIES:
+        return False
+    last, element = max(site.position for site in copies.values()), 0.0
+    for node in _body(pricing, terms, term):
+        # Reading an array after it has been overwritten would force a copy of all of it.
+        stale = (
+            node.head in ("Index", "Gather") and overwritten.get(node.children[0], math.inf) < last
+        )
+        if stale or node.head == "Reduce":
+            return False
+        element += pricing.unit_cost(node)
+    node = terms.nodes[term]
+    storing = pricing.unit_cost(node) / pricing.size(terms.items(node.children[0]))
+    reads = sum(site.weight for site in copies.values())
+    return reads * element <= element + storing + reads * estimate.LOAD
+
+
+def _overwritten(pricing: Pricing, terms: Terms, order: list[int]) -> dict[int, int]:
+    """For each array that is written to, the first position in the source at which it is."""
+    first: dict[int, int] = {}
+    for term in order:
+        node, taken = terms.nodes[term], []
+        if node.head in ("Update", "Scatter"):
+            taken = [node.children[0]]
+        elif node.head == "Opaque":
+            taken = [*terms.items(terms.nodes[node.children[0]].children[0])]
+        elif node.head in ("Param", "Out"):
+            control, slot = terms.controls[node.literals[0]], node.literals[1]
+            if control.kind != "function" and isinstance(control.types[slot], Array):
+                taken = [*control.slots[slot][: 1 if node.head == "Param" else 2]]
+        for array in taken:
+            first[array] = min(first.get(array, 1 << 62), pricing.position.get(term, 0))
+    return first

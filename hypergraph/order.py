@@ -1,0 +1,72 @@
+"""An order of operations in which each array is read before it is overwritten."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.types import Array
+from clef.hypergraph.versions import Versions, updates_of
+
+
+def reads_first(graph: Hypergraph) -> Hypergraph:
+    """The same wires, reordered so that as many updates as possible can run in place."""
+    updates = updates_of(graph)
+    functions = []
+    for function in graph.functions:
+        versions = Versions(function.body, updates)
+        body = reordered(
+            function.body, lambda region, versions=versions: _sorted(region.ops, versions)
+        )  # type: ignore[misc]
+        functions.append(replace(function, body=body))
+    return replace(graph, functions=tuple(functions))
+
+
+def reordered(region: Region, arrange: Callable[[Region], Sequence[Op]]) -> Region:
+    """Apply `arrange` to a region, and then to those in the operations that it gives."""
+    if region.kind is not Kind.ACYCLIC:
+        return region
+    ops = [
+        replace(op, regions=tuple(reordered(inner, arrange) for inner in op.regions))
+        if op.regions
+        else op
+        for op in arrange(region)
+    ]
+    return Region(region.parameters, tuple(ops), region.results)
+
+
+def predecessors(ops: Sequence[Op], versions: Versions) -> tuple[list[set[int]], list[set[int]]]:
+    """For each operation: those whose outputs it needs, and those that read what it overwrites."""
+    position = {wire: at for at, op in enumerate(ops) for wire in op.outputs}
+    readers: dict[Wire, list[int]] = defaultdict(list)
+    for at, op in enumerate(ops):
+        for wire in op.reads:
+            if isinstance(wire.type, Array) and wire not in versions.consumed.get(op, ()):
+                readers[wire].append(at)
+    needs = [{position[wire] for wire in op.reads if wire in position} for op in ops]
+    waits = [{at for wire in versions.consumed.get(op, ()) for at in readers[wire]} for op in ops]
+    return needs, waits
+
+
+def _sorted(ops: Sequence[Op], versions: Versions) -> Sequence[Op]:
+    if not any(versions.consumed.get(op) for op in ops):
+        return ops
+    needs, waits = predecessors(ops, versions)
+    followers: list[list[int]] = [[] for _ in ops]
+    for at in range(len(ops)):
+        for earlier in needs[at] | waits[at]:
+            followers[earlier].append(at)
+    # An operation that still waits for a reader goes only when nothing else can, and then copies.
+    ready = sorted((bool(waits[at]), at) for at in range(len(ops)) if not needs[at])
+    done: dict[int, None] = {}
+    while ready:
+        _, at = heapq.heappop(ready)
+        if at not in done:
+            done[at] = None
+            for later in followers[at]:
+                needs[later].discard(at)
+                waits[later].discard(at)
+                if not needs[later]:
+                    heapq.heappush(ready, (bool(waits[later]), later))
+    return [ops[at] for at in done]

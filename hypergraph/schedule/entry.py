@@ -1,0 +1,86 @@
+"""The function that the outside calls: `main` for a script, and `entry` for a kernel.
+
+`entry` takes the program's numbers and arrays, then a buffer of integers and one of floats. It
+gives the program's status, or `GUARD_FAILED`, and leaves each result at its position in the
+buffer of its kind. A new array is its address, which the caller must free, and then its extents.
+"""
+
+from dataclasses import replace
+
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
+from clef.hypergraph.schedule import memory
+from clef.hypergraph.types import F32, F64, I1, I32, I64, Buffer, element_of
+
+ENTRY = "entry"
+GUARD_FAILED = -1
+_STANDARD_ERROR = 2
+
+
+def add_entry(graph: Hypergraph) -> Hypergraph:
+    function = _main(graph) if graph.script else _entry(graph)
+    return replace(graph, functions=(function, *graph.functions))
+
+
+def _call(builder: Builder, function: Function, inputs: Wires) -> Wires:
+    return builder.add(
+        "call", inputs, [wire.type for wire in function.body.results], {"callee": function.name}
+    )
+
+
+def _main(graph: Hypergraph) -> Function:
+    builder = Builder()
+    (status,) = _call(builder, graph.function(PROGRAM), [])
+    report = memory.text(builder, "")
+    for code, failure in enumerate(graph.failures, 1):
+        printable = failure.report.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+        report = builder.select(
+            builder.compare("eq", status, code),
+            memory.text(builder, printable.replace("%", "%%")),
+            report,
+        )
+    failed = builder.compare("ne", status, 0)
+
+    def complain() -> None:
+        memory.foreign(builder, "fflush", [builder.constant(0)], I32, pointers=(0,))
+        inputs = [builder.constant(_STANDARD_ERROR, I32), report]
+        memory.foreign(builder, "dprintf", inputs, I32, pointers=(1,), fixed=2)
+
+    builder.branch(failed, complain)
+    return Function(
+        "main", builder.root.close([builder.scalar("extui", failed, to=I32)]), {"public": True}
+    )
+
+
+def _entry(graph: Hypergraph) -> Function:
+    builder, program = Builder(), graph.function(PROGRAM)
+    inputs = [builder.parameter(wire.type) for wire in program.body.parameters]
+    integers, floats = builder.parameter(Buffer(I64)), builder.parameter(Buffer(F64))
+
+    def widened(wire: Wire) -> Wire:
+        if isinstance(wire.type, Buffer):
+            return memory.address(builder, wire)
+        if wire.type in (I64, F64):
+            return wire
+        name = "extf" if wire.type is F32 else "extui" if wire.type is I1 else "extsi"
+        return builder.scalar(name, wire, to=F64 if wire.type is F32 else I64)
+
+    def run() -> Wires:
+        status, *results = _call(builder, program, inputs)
+        for at, value in enumerate(map(widened, results)):
+            builder.add(
+                "store",
+                [
+                    value,
+                    floats if element_of(value.type).is_float else integers,
+                    builder.constant(at),
+                ],
+            )
+        return [status]
+
+    guarded = any(function.name == GUARD for function in graph.functions)
+    passed = (
+        _call(builder, graph.function(GUARD), inputs)[0] if guarded else builder.constant(1, I1)
+    )
+    status = builder.branch(passed, run, lambda: [builder.constant(GUARD_FAILED)])
+    return Function(ENTRY, builder.root.close(status), {"public": True})

@@ -1,0 +1,141 @@
+"""Arrays in memory: where an element is, and allocating, copying and calling C."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.graph import Function, Wire
+from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.types import I1, I8, I32, I64, Buffer, Scalar, Type, element_of
+
+ADVISE = "advise_huge_pages"
+INDEPENDENT_LOOP = {"independent": True, "combine": ()}
+_PAGE = 4096
+_MADV_HUGEPAGE = 14
+
+
+@dataclass(frozen=True)
+class Stored:
+    buffer: Wire
+    offset: Wire
+    extents: tuple[Wire, ...]
+    strides: tuple[Wire, ...]
+
+    @property
+    def wires(self) -> list[Wire]:
+        return [self.buffer, self.offset, *self.extents, *self.strides]
+
+
+def buffer_of(element: Scalar) -> Buffer:
+    """A boolean takes a byte, as in NumPy."""
+    return Buffer(I8 if element is I1 else element)
+
+
+def dense(builder: Builder, buffer: Wire, extents: Wires) -> Stored:
+    strides = [builder.times(*extents[axis + 1 :]) for axis in range(len(extents))]
+    return Stored(buffer, builder.constant(0), tuple(extents), tuple(strides))
+
+
+def allocate(builder: Builder, element: Scalar, extents: Wires, target: Target) -> Stored:
+    """Even an empty array has room for what a read after a failed check may touch."""
+    size = builder.times(*(builder.scalar("maxsi", extent, 1) for extent in extents))
+    (buffer,) = builder.add("allocate", [size], [buffer_of(element)])
+    length = builder.times(size, element.bytes)
+    if (
+        target.huge_page_bytes
+        and builder.constants.get(length, target.huge_page_bytes) >= target.huge_page_bytes
+    ):
+        builder.add("call", [address(builder, buffer), length], [], {"callee": ADVISE})
+    return dense(builder, buffer, extents)
+
+
+def advice_function(target: Target) -> Function:
+    """Faulting a large array in by small pages takes longer than most work on it."""
+    builder = Builder()
+    start, length = builder.parameter(I64), builder.parameter(I64)
+
+    def advise() -> None:
+        page = builder.scalar("andi", builder.plus(start, _PAGE), -_PAGE)
+        inputs = [page, builder.minus(length, _PAGE), builder.constant(_MADV_HUGEPAGE, I32)]
+        foreign(builder, "madvise", inputs, I32, pointers=(0,))
+
+    builder.branch(builder.compare("sge", length, target.huge_page_bytes), advise)
+    return Function(ADVISE, builder.root.close([]), {"public": False})
+
+
+def position(builder: Builder, array: Stored, at: Wires) -> Wire:
+    terms = [array.offset, *(builder.times(k, s) for k, s in zip(at, array.strides, strict=True))]
+    # Outer terms first, so that their sum is computed outside the inner loops.
+    return builder.plus(*sorted(terms, key=lambda term: builder.home[term].depth))
+
+
+def load(builder: Builder, array: Stored, at: Wires) -> Wire:
+    inputs = [array.buffer, position(builder, array, at)]
+    return builder.add("load", inputs, [element_of(array.buffer.type)])[0]
+
+
+def loaded_as(builder: Builder, wire: Wire, type_: Type) -> Wire:
+    return builder.compare("ne", wire, 0) if type_ is I1 else wire
+
+
+def store(builder: Builder, array: Stored, at: Wires, value: Wire) -> None:
+    value = builder.scalar("extui", value, to=I8) if value.type is I1 else value
+    builder.add("store", [value, array.buffer, position(builder, array, at)])
+
+
+def each_point(
+    builder: Builder,
+    extents: Wires,
+    body: Callable[[list[Wire]], object],
+    order: Sequence[int] | None = None,
+    *,
+    independent: bool = True,
+) -> None:
+    """A nest of loops, with the axes in `order` from the outermost in."""
+    axes = list(range(len(extents)) if order is None else order)
+    at = list(extents)
+
+    def nest(depth: int) -> None:
+        if depth == len(axes):
+            body(list(at))
+            return
+
+        def iteration(index: Wire) -> None:
+            at[axes[depth]] = index
+            nest(depth + 1)
+
+        builder.counted(
+            extents[axes[depth]], [], iteration, INDEPENDENT_LOOP if independent else None
+        )
+
+    nest(0)
+
+
+def copy(builder: Builder, source: Stored, destination: Stored) -> None:
+    each_point(
+        builder,
+        source.extents,
+        lambda at: store(builder, destination, at, load(builder, source, at)),
+    )
+
+
+def address(builder: Builder, buffer: Wire) -> Wire:
+    return builder.add("address", [buffer], [I64])[0]
+
+
+def text(builder: Builder, content: str) -> Wire:
+    return builder.pure("text", (), I64, {"text": content})
+
+
+def foreign(
+    builder: Builder,
+    callee: str,
+    inputs: Wires,
+    result: Type,
+    *,
+    pointers: tuple[int, ...] = (),
+    fixed: int | None = None,
+    models: str | None = None,
+) -> Wire:
+    attributes = {"callee": callee, "pointers": pointers, "fixed": fixed, "models": models}
+    return builder.add("foreign", inputs, [result], attributes)[0]

@@ -1,0 +1,33 @@
+"""The scheduling passes, in order."""
+
+from collections.abc import Callable
+
+from clef.hypergraph.graph import Hypergraph
+from clef.hypergraph.order import reads_first
+from clef.hypergraph.schedule.buffers import assign_buffers
+from clef.hypergraph.schedule.entry import add_entry
+from clef.hypergraph.schedule.lanes import assign_lanes
+from clef.hypergraph.schedule.legalise import legalise
+from clef.hypergraph.schedule.pruning import prune
+from clef.hypergraph.schedule.sinking import sink
+from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.schedule.tasks import group_tasks
+from clef.hypergraph.schedule.threads import assign_threads
+
+PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
+    lambda graph, _: sink(graph),
+    lambda graph, _: reads_first(graph),
+    group_tasks,
+    assign_buffers,
+    lambda graph, _: add_entry(graph),
+    assign_threads,
+    assign_lanes,
+    legalise,
+    lambda graph, _: prune(graph),
+]
+
+
+def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
+    for one_pass in PASSES:
+        graph = one_pass(graph, target)
+    return graph

@@ -1,0 +1,27 @@
+"""Drops what the other passes computed and did not use."""
+
+from dataclasses import replace
+
+from clef.hypergraph.canonical import called_only
+from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
+
+_EFFECTS = {"store", "store_lanes", "free", "call", "foreign"}
+
+
+def prune(graph: Hypergraph) -> Hypergraph:
+    functions = tuple(replace(each, body=_pruned(each.body, set())) for each in graph.functions)
+    return called_only(replace(graph, functions=functions))
+
+
+def _pruned(region: Region, used: set[Wire]) -> Region:
+    used.update(region.results)
+    kept: list[Op] = []
+    for op in reversed(region.ops):
+        if op.regions:
+            kept.append(replace(op, regions=tuple(_pruned(inner, used) for inner in op.regions)))
+        elif op.name in _EFFECTS or not used.isdisjoint(op.outputs):
+            kept.append(op)
+        else:
+            continue
+        used.update(op.inputs)
+    return replace(region, ops=tuple(reversed(kept)))

@@ -1,0 +1,27 @@
+"""What the passes know of the machine. `rules/targets/cpu.toml` explains each figure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from clef.hypergraph.types import F32, Scalar, Vector
+
+
+@dataclass(frozen=True)
+class Target:
+    cores: int
+    thread_threshold: int
+    chunks: int
+    huge_page_bytes: int
+    product_depth: int
+    product_rows: int
+    vector_bits: int  # 0 if nothing is to be vectorised
+    always_vectorise: bool
+    fused_multiply_add: bool
+    tile_rows: int
+    tile_vectors: int
+    vector_functions: Mapping[tuple[str, Vector], str]
+
+
+def c_name(operation: str, type_: Scalar) -> str:
+    """The function of C's maths library that computes a scalar operation."""
+    return ("pow" if operation == "powf" else operation) + ("f" if type_ is F32 else "")

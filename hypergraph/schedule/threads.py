@@ -1,0 +1,244 @@
+"""Independent loops and tasks on threads, when their work, counted at run time, is worth it.
+
+The body becomes a function of a range of iterations, which is called once for a small loop and
+once for each chunk of a large one. How a loop is cut depends on its size alone, and the chunks'
+sums are combined in order, so no result depends on the number of threads.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from clef.hypergraph import estimate
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
+from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.schedule.tasks import LARGE_COUNT
+from clef.hypergraph.types import F64, I64, Buffer, Scalar, element_of
+
+# Chunks of a loop with no loop inside are multiples of this, so that few lanes idle.
+_GRAIN = 64
+
+
+def assign_threads(graph: Hypergraph, target: Target) -> Hypergraph:
+    functions: list[Function] = []
+    for function in graph.functions:
+        if any(
+            op.attributes.get("independent") or op.name == "concurrent"
+            for op in function.body.walk()
+        ):
+            threader = _Threader(function.name, target)
+            functions.extend(
+                [replace(function, body=threader.function(function.body)), *threader.outlined]
+            )
+        else:
+            functions.append(function)
+    return replace(graph, functions=tuple(functions))
+
+
+class _Threader(Rewriter):
+    def __init__(self, name: str, target: Target) -> None:
+        super().__init__()
+        self._name, self._target = name, target
+        self.outlined: list[Function] = []
+
+    def rewrite(self, op: Op) -> Sequence[Wire]:
+        if op.name == "concurrent":
+            return self._tasks(op)
+        if op.name == "for" and op.attributes.get("independent"):
+            count = self.new[op.inputs[0]]
+            work = _Work(self.builder, self.new, estimate.UNKNOWN_COUNT)
+            heavy = self._is_heavy(work.loop(op, count))
+            heavy = self.builder.all_of(heavy, self.builder.compare("sgt", count, 1))
+            if self.builder.constants.get(heavy) != 0:
+                return self._loop(op, count, heavy, uneven=work.uneven)
+        return super().rewrite(op)
+
+    def _is_heavy(self, work: Wire) -> Wire:
+        return self.builder.compare("ogt", work, self._target.thread_threshold)
+
+    def _outline(
+        self, op: Op, regions: Sequence[Region], leading: Wires, body: Callable[..., Wires]
+    ) -> Callable[..., Wires]:
+        """Make a function of `body`, which takes a rewriter and parameters like `leading`."""
+        inner, constants = Rewriter(), self.builder.constants
+        inner.builder.location = op.location
+        parameters = [inner.builder.parameter(wire.type) for wire in leading]
+        passed: dict[Wire, Wire] = {}
+        for wire in (each for region in regions for each in region.captures):
+            if (outer := self.new[wire]) in constants:
+                inner.new[wire] = inner.builder.constant(constants[outer], wire.type)
+            else:
+                inner.new[wire] = passed[outer] = passed.get(outer) or inner.builder.parameter(
+                    wire.type
+                )
+        results = body(inner, *parameters)
+        name = f"{self._name}.part{len(self.outlined)}"
+        self.outlined.append(Function(name, inner.builder.root.close(results), {"public": False}))
+        types = [wire.type for wire in results]
+        return lambda *first: self.builder.add("call", [*first, *passed], types, {"callee": name})
+
+    def _parallel(self, count: Wire, body: Callable[[Wire], object]) -> None:
+        def iteration(index: Wire) -> Wires:
+            body(index)
+            return []
+
+        self.builder.add("parallel", [count], (), None, [self.builder.region([I64], iteration)])
+
+    def _loop(self, op: Op, count: Wire, heavy: Wire, *, uneven: bool) -> Wires:
+        builder, body, initial = self.builder, op.regions[0], self[op.inputs[1:]]
+        combiners = op.attributes["combine"]
+
+        def part(inner: Rewriter, first: Wire, length: Wire, *carried: Wire) -> Wires:
+            def iteration(index: Wire, *values: Wire) -> Wires:
+                results = inner.inline(body, [inner.builder.plus(first, index), *values])
+                inner.builder.location = op.location
+                return results
+
+            return inner.builder.counted(length, carried, iteration, op.attributes)
+
+        run = self._outline(op, [body], [count, count, *initial], part)
+
+        def in_chunks() -> Wires:
+            grain = 1 if any(inner.regions for inner in body.ops) else _GRAIN
+            grains = builder.divide_up(count, grain)
+            chunks = builder.scalar("minsi", grains, self._target.chunks)
+            partials = [
+                builder.add("allocate", [chunks], [Buffer(wire.type)])[0] for wire in initial
+            ]
+            units = [
+                builder.constant(identity_of(name, element_of(wire.type)), wire.type)
+                for name, wire in zip(combiners, initial, strict=True)
+            ]
+
+            def chunk(number: Wire) -> None:
+                number = _from_both_ends(builder, number, chunks) if uneven else number
+                first, last = (
+                    builder.times(_share(builder, grains, chunks, k), grain)
+                    for k in (number, builder.plus(number, 1))
+                )
+                length = builder.minus(builder.scalar("minsi", last, count), first)
+                for buffer, value in zip(partials, run(first, length, *units), strict=True):
+                    builder.add("store", [value, buffer, number])
+
+            def gather(number: Wire, *totals: Wire) -> Wires:
+                return [
+                    builder.scalar(
+                        name, total, builder.add("load", [buffer, number], [total.type])[0]
+                    )
+                    for name, total, buffer in zip(combiners, totals, partials, strict=True)
+                ]
+
+            self._parallel(chunks, chunk)
+            totals = builder.counted(chunks, initial, gather) if initial else ()
+            for buffer in partials:
+                builder.add("free", [buffer])
+            return totals
+
+        return builder.branch(heavy, in_chunks, lambda: run(builder.constant(0), count, *initial))
+
+    def _tasks(self, op: Op) -> Wires:
+        builder, zero = self.builder, self.builder.constant(0)
+        cells = [
+            builder.add("allocate", [builder.constant(1)], [Buffer(wire.type)])[0]
+            for wire in op.outputs
+        ]
+
+        def dispatch(inner: Rewriter, number: Wire, *own: Wire) -> Wires:
+            remaining = iter(own)
+
+            def task(region: Region) -> None:
+                for value in inner.inline(region, []):
+                    inner.builder.add("store", [value, next(remaining), inner.builder.constant(0)])
+
+            for at, region in enumerate(op.regions):
+                inner.builder.branch(
+                    inner.builder.compare("eq", number, at), lambda region=region: task(region)
+                )  # type: ignore[misc]
+            return []
+
+        run = self._outline(op, op.regions, [zero, *cells], dispatch)
+        works = [_Work(builder, self.new, LARGE_COUNT).region(region) for region in op.regions]
+        heavy = builder.plus(
+            *(builder.scalar("extui", self._is_heavy(work), to=I64) for work in works)
+        )
+        count = builder.constant(len(works))
+        builder.branch(
+            builder.compare("sgt", heavy, 1),
+            lambda: self._parallel(count, lambda number: run(number, *cells)),
+            lambda: builder.counted(count, [], lambda number: run(number, *cells)),
+        )
+        results = [
+            builder.add("load", [cell, zero], [wire.type])[0]
+            for cell, wire in zip(cells, op.outputs, strict=True)
+        ]
+        for cell in cells:
+            builder.add("free", [cell])
+        return results
+
+
+def _share(builder: Builder, total: Wire, parts: Wire, number: Wire) -> Wire:
+    """Where part `number` of nearly equal parts starts, without overflow."""
+    whole, rest = builder.scalar("divui", total, parts), builder.scalar("remui", total, parts)
+    extra = builder.scalar("divui", builder.times(rest, number), parts)
+    return builder.plus(builder.times(whole, number), extra)
+
+
+def _from_both_ends(builder: Builder, number: Wire, count: Wire) -> Wire:
+    """0, last, 1, last but one, ...: any run of these gets its share of a triangle's work."""
+    half, odd = (
+        builder.scalar("shrui", number, 1),
+        builder.compare("ne", builder.scalar("andi", number, 1), 0),
+    )
+    return builder.select(odd, builder.minus(builder.minus(count, 1), half), half)
+
+
+class _Work:
+    """Builds the arithmetic that estimates a region's operations before it runs."""
+
+    def __init__(self, builder: Builder, outer: dict[Wire, Wire], unknown: int) -> None:
+        self._builder, self._outer, self._unknown = builder, outer, unknown
+        self._middle: dict[Wire, Wire] = {}  # inner integers, at the middle iteration
+        self._varying: set[Wire] = set()
+        self.uneven = False
+
+    def _value(self, wire: Wire) -> Wire | None:
+        return self._middle.get(wire) or self._outer.get(wire)
+
+    def loop(self, op: Op, count: Wire | None) -> Wire:
+        builder, body = self._builder, op.regions[0]
+        self.uneven |= op.name == "for" and op.inputs[0] in self._varying
+        count = builder.scalar("maxsi", count or self._unknown, 0)
+        if op.name == "for":
+            self._middle[body.parameters[0]] = builder.scalar("shrsi", count, 1)
+            self._varying.add(body.parameters[0])
+        return builder.scalar("mulf", builder.scalar("sitofp", count, to=F64), self.region(body))
+
+    def region(self, region: Region) -> Wire:
+        builder, fixed, parts = self._builder, 1.0, []
+        for op in region.ops:
+            if op.name in ("for", "loop"):
+                parts.append(self.loop(op, self._value(op.inputs[0]) if op.name == "for" else None))
+            elif op.regions:
+                parts.append(builder.scalar("maximumf", *map(self.region, op.regions)))
+            elif op.name in SCALAR_OPERATIONS:
+                fixed += SCALAR_OPERATIONS[op.name].cost
+                values = [value for wire in op.inputs if (value := self._value(wire))]
+                if len(values) == len(op.inputs) and isinstance(op.output.type, Scalar):
+                    predicate = op.attributes.get("predicate")
+                    self._middle[op.output] = builder.scalar(
+                        op.name, *values, to=op.output.type, predicate=predicate
+                    )
+                    if not self._varying.isdisjoint(op.inputs):
+                        self._varying.add(op.output)
+            else:
+                fixed += (
+                    estimate.CALL * self._unknown
+                    if op.name == "call" and op.outputs
+                    else estimate.LOAD
+                )
+        total = builder.constant(fixed, F64)
+        for part in parts:
+            total = builder.scalar("addf", total, part)
+        return total
