@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt, TypeAdapter
@@ -50,9 +50,9 @@ class Kernel:
                 continue
             outside = version.specialisation.outside_arrays
             arguments = self._arguments(values, version.specialisation) if outside else own
-            if arguments.signature == version.signature:
-                if (outputs := version.code(arguments, self._threads)) is not None:
-                    return version.specialisation.rebuild(outputs, arguments)
+            fits = arguments.signature == version.signature
+            if fits and (outputs := version.code(arguments, self._threads)) is not None:
+                return version.specialisation.rebuild(outputs, arguments)
         with self._lock:
             made = pipeline.specialise(
                 self._function, values, speculate=len(versions) < MOST_VERSIONS
@@ -116,13 +116,9 @@ def _is_current(made: Specialisation) -> bool:
     return True
 
 
-_COMPARED = int | float | np.generic | tuple | list
+_COMPARED = (int, float, np.generic, tuple, list)
 
 
-@overload
-def jit(function: Callable[..., Any], /, **options: Any) -> Kernel: ...
-@overload
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Kernel]: ...
 def jit(
     function: Callable[..., Any] | None = None,
     /,
@@ -132,16 +128,18 @@ def jit(
     target: str | os.PathLike[str] = "cpu",
     threads: int | None = None,
     realize: str | None = None,
+    extractor: str = "greedy",
     fast_math: bool = False,
     limits: Limits | None = None,
 ) -> Any:
-    """Compile a function when it is first called. Use it bare or with options, as a decorator or not."""
+    """Compile a function when it is first called. It also works as a decorator with options."""
     options = Options.model_validate(
         {
             "rules": rules,
             "without": without,
             "target": os.fspath(target),
             "realize": realize,
+            "extractor": extractor,
             "fast_math": fast_math,
             "limits": limits or Limits(),
         }

@@ -50,6 +50,7 @@ __all__ = [
 ]
 
 _DEFAULTS = Options()
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 # Passes recurse over the nesting of regions and expressions, a few frames to a level.
 _FRAMES = 20_000
 
@@ -100,9 +101,9 @@ def parameter_values(
     function: FunctionType, given: Sequence[Any], named: dict[str, Any]
 ) -> Sequence[Any]:
     code = function.__code__
-    if not named and len(given) == code.co_argcount and not code.co_kwonlyargcount:
-        if not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
-            return given
+    simple = not (code.co_kwonlyargcount or code.co_flags & _VARIADIC)
+    if simple and not named and len(given) == code.co_argcount:
+        return given
     bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
     bound.apply_defaults()
     return list(bound.arguments.values())

@@ -152,7 +152,8 @@ class _Printer:
             case "constant":
                 return f"arith.constant {constant_text(op.attributes['value'], op.output.type)}"
             case "call":
-                return f"func.call @{quoted(op.attributes['callee'])}({inputs}) : ({given}) -> ({result})"
+                callee = quoted(op.attributes["callee"])
+                return f"func.call @{callee}({inputs}) : ({given}) -> ({result})"
             case "allocate":
                 return f"memref.alloc({self._index(op.inputs[0])}) : {result}"
             case "free":
@@ -201,7 +202,8 @@ class _Printer:
         if storing:
             return f"vector.{name} {place}, {self._list(mask)}, {value} : {_types(others)}"
         zeros = self._value(f"arith.constant {constant_text(0, moved.type)}")
-        return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {_types(others)} into {_types([moved])}"
+        types = f"{_types(others)} into {_types([moved])}"
+        return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {types}"
 
     def _text(self, content: str) -> str:
         literal = quoted(content + "\0")

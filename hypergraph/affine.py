@@ -94,7 +94,7 @@ def _text(clauses: Iterable[Clause], parameters: Sequence[Any] = ()) -> str:
 
 
 def _parse(text: str) -> Any:
-    import islpy  # noqa: PLC0415 - slow to import, and scalar programs never need it
+    import islpy
 
     return islpy.Set(text)
 

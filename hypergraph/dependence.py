@@ -175,7 +175,8 @@ class Dependences:
                 if not versions >= {initial, following}:
                     return False
             elif op and op.name == "branch":
-                if not versions >= {arm.results[op.outputs.index(wire)] for arm in op.regions}:
+                port = op.outputs.index(wire)
+                if not versions >= {arm.results[port] for arm in op.regions}:
                     return False
         return True
 
@@ -188,9 +189,9 @@ class Dependences:
                 name = {"subi": "addi", "subf": "addf"}.get(name, name)
             once = sum(wire in versions for wire in op.inputs) == 1
             names.add(name if once and at >= 0 and (op.name != "reduce" or at == 0) else None)
-        if len(names) == 1 and names <= COMBINERS and following in versions:
-            if self._closed(versions):
-                return Carried(combine=names.pop())
+        one_way = len(names) == 1 and names <= COMBINERS
+        if one_way and following in versions and self._closed(versions):
+            return Carried(combine=names.pop())
         place = self.definition.get(following)
         return Carried(
             reason="each iteration needs a value from the one before",

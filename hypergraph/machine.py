@@ -130,7 +130,8 @@ class Machine:
 
 def c_format(template: str, values: Sequence[Number]) -> str:
     """What printf writes. Python's `%` differs only in lengths and unsigned conversions."""
-    remaining, arguments = list(values), []
+    remaining = list(values)
+    arguments: list[Number] = []
 
     def translate(match: re.Match[str]) -> str:
         flags, conversion = match.groups()

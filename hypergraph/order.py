@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.types import Array
@@ -15,10 +16,7 @@ def reads_first(graph: Hypergraph) -> Hypergraph:
     updates = updates_of(graph)
     functions = []
     for function in graph.functions:
-        versions = Versions(function.body, updates)
-        body = reordered(
-            function.body, lambda region, versions=versions: _sorted(region.ops, versions)
-        )  # type: ignore[misc]
+        body = reordered(function.body, partial(_sorted, Versions(function.body, updates)))
         functions.append(replace(function, body=body))
     return replace(graph, functions=tuple(functions))
 
@@ -49,7 +47,8 @@ def predecessors(ops: Sequence[Op], versions: Versions) -> tuple[list[set[int]],
     return needs, waits
 
 
-def _sorted(ops: Sequence[Op], versions: Versions) -> Sequence[Op]:
+def _sorted(versions: Versions, region: Region) -> Sequence[Op]:
+    ops = region.ops
     if not any(versions.consumed.get(op) for op in ops):
         return ops
     needs, waits = predecessors(ops, versions)

@@ -113,6 +113,10 @@ def measure(task: Task) -> Measurement:
     if task.contestant == "numpy":
         task.reference.write_bytes(pickle.dumps(outputs))
     reference = pickle.loads(task.reference.read_bytes())
+    arrays = sum(isinstance(each, np.ndarray) for each in case.inputs())
+    if not jit and len(outputs) == arrays:
+        # Some Numba variants leave their result in an argument, and do not also return it.
+        reference = reference[len(reference) - arrays :]
     if len(outputs) != len(reference):
         return Measurement(error=f"{len(outputs)} outputs where NumPy has {len(reference)}")
     rule = benchmark.description

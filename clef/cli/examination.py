@@ -82,7 +82,9 @@ def _steps(job: Job, entry: Entry) -> Iterator[ProgramReport]:
         actual = native()
         if job.check:
             row = row.replace(checked=True)
-            if difference := next(differences(actual, expected, job.tolerance), None):
+            stated = program.case.tolerance if program.case else None
+            tolerance = stated if job.tolerance is None else job.tolerance
+            if difference := next(differences(actual, expected, tolerance), None):
                 row = row.replace(status="mismatch", message=f"{entry.path}: {difference}")
         if job.time and row.status == "ok":
             best = _best_seconds(native)

@@ -13,6 +13,7 @@ import numpy as np
 class KernelCase:
     function: Callable[..., Any]
     build: Callable[[], tuple[Any, ...]]
+    tolerance: float | None = None  # one that the kernel's own suite states for it
 
     def inputs(self) -> tuple[Any, ...]:
         """Fresh arguments, equal on every call even if `build` is random or returns globals."""

@@ -62,7 +62,9 @@ class Benchmark:
         if preset not in presets:
             message = f"no preset {preset}; there are {', '.join(presets)}"
             raise Refusal(message, Location(str(self.file)))
-        return KernelCase(self.function(variant), lambda: self._arguments(preset))
+        stated = self.description.model_fields_set & {"rtol", "norm_error"}
+        tolerance = min((getattr(self.description, name) for name in stated), default=None)
+        return KernelCase(self.function(variant), lambda: self._arguments(preset), tolerance)
 
     def _module(self, suffix: str) -> Path:
         folder = self.file.parent.parent / "npbench" / "benchmarks" / self.description.relative_path

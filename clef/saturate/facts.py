@@ -61,7 +61,8 @@ def _uncarried(terms: Terms, loop: int) -> Iterator[Term]:
     """The operands of the next value that need neither the slot nor any control inside the loop."""
     control = terms.controls[loop]
     assert control.header is not None
-    following, needy = control.slots[0][1], set()
+    following = control.slots[0][1]
+    needy: set[Term] = set()
     # The terms of a loop's body are numbered after its index.
     for term in range(control.header, following):
         node = terms.nodes[term]

@@ -70,7 +70,7 @@ def load(egraph: bindings.EGraph, files: Sequence[RuleFile], without: Sequence[s
                 egraph.parse_program(file.text, file.name), forms, strict=True
             ):
                 if isinstance(command, (*_REWRITES, bindings.RuleCommand)):
-                    name, command = _named(command, f"{file.name}:{line}")  # noqa: PLW2901
+                    name, command = _named(command, f"{file.name}:{line}")
                     unknown.discard(name)
                     if name in without or file.topic in without:
                         continue

@@ -25,7 +25,8 @@ _WRAPPERS = {"T": "(clef-term {})", "t": "(clef-type {})"}
 def _load(egraph: bindings.EGraph, request: Request, folder: Path) -> None:
     """Tables go in through files: it is the one way that is linear at any depth."""
     lines = [
-        "(ruleset clef-load) (constructor clef-term (i64) Term) (constructor clef-type (String) Type)",
+        "(ruleset clef-load)",
+        "(constructor clef-term (i64) Term) (constructor clef-type (String) Type)",
         *(f'(union (clef-type "{name}") ({name.upper()}))' for name in TYPES),
     ]
     for is_term, tables in ((True, request.terms), (False, request.relations)):

@@ -75,7 +75,7 @@ class Pricing:
         self.classes: Mapping[int, Sequence[Node]] = {
             owner: sorted(
                 (node for node in nodes if node.head != "Apply"),
-                key=lambda node: node not in written.get(owner, ()),  # noqa: B023 - used at once
+                key=lambda node: node not in written.get(owner, ()),
             )
             for owner, nodes in egraph.classes.items()
         }

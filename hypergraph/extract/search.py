@@ -107,7 +107,8 @@ def _improve[Node](
         children: Iterable[int], step: int, log: list[tuple[int, int]], most: float
     ) -> float | None:
         """Add or drop references, and return the cost of the classes that come or go."""
-        pending, costs = list(children), []
+        pending = list(children)
+        costs: list[float] = []
         while pending:
             if len(costs) > most:
                 return None

@@ -13,11 +13,11 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, SCIENTIFIC_BYTES, WRITES, slots_of
-from clef.hypergraph.schedule import memory, products
+from clef.hypergraph.schedule import memory, products, updates
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import F32, I8, I32, I64, Array, Scalar, State, Type, element_of
+from clef.hypergraph.types import F32, I8, I32, I64, Array, State, Type, element_of
 from clef.hypergraph.versions import Versions, updates_of
 
 
@@ -159,7 +159,7 @@ class _Buffers(Nests):
         builder = self.builder
         if op.name in WRITES:
             stored, right = self._take(op.inputs[0], Right.WRITE)
-            self.update(op, stored)
+            updates.update(self, op, stored)
             self._give(op.output, stored, right)
         elif op.name == "tabulate":
             self._give(op.output, self.tabulate(op))
@@ -250,12 +250,7 @@ class _Buffers(Nests):
         builder.location = op.location
         carried = [wire for wire in op.outputs if wire not in previous]
         types = [each for wire in carried for each in carrier_types(wire.type)]
-        inputs = self[op.inputs]
-        if inputs and not any(r.ops for r in regions) and all(isinstance(t, Scalar) for t in types):
-            pairs = zip(*(region.results for region in regions), strict=True)
-            results: Wires = [builder.select(inputs[0], *pair) for pair in pairs]
-        else:
-            results = builder.add(op.name, inputs, types, None, regions)
+        results = builder.add(op.name, self[op.inputs], types, None, regions)
         self._held.rights.update(self._receive(carried, results))
 
     def _lend(

@@ -1,6 +1,6 @@
 """Dense operations as nests of loops over memory."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from clef.hypergraph.builder import Scope, Wires
@@ -23,7 +23,7 @@ class Nests(Rewriter):
         super().__init__()
         self.target = target
         self.stored: dict[Wire, Stored] = {}
-        self._dependences = Dependences(body)
+        self.dependences = Dependences(body)
         self._nest: tuple[Scope, object] | None = None
 
     @contextmanager
@@ -85,13 +85,13 @@ class Nests(Rewriter):
         score = 0
         for array, at in [*accesses, *([written] * 2 if written else [])]:
             for stride, coordinate in zip(array.strides if array else (), at, strict=False):
-                if factor := self._dependences.form(coordinate).terms.get(index):
+                if factor := self.dependences.form(coordinate).terms.get(index):
                     score += (
                         1 if abs(factor) == 1 and self.builder.constants.get(stride) == 1 else -1
                     )
         return score
 
-    def _order(self, region: Region, written: tuple[Stored, Wires] | None = None) -> list[int]:
+    def loop_order(self, region: Region, written: tuple[Stored, Wires] | None = None) -> list[int]:
         axes = list(range(len(region.parameters)))
         if len(axes) > 1:
             inner = max(
@@ -103,7 +103,7 @@ class Nests(Rewriter):
 
     def _reduce(self, op: Op) -> Wire:
         builder, body, combine = self.builder, op.regions[0], op.attributes["combine"]
-        (initial, *extents), order = self[op.inputs], self._order(body)
+        (initial, *extents), order = self[op.inputs], self.loop_order(body)
         at = list(extents)
 
         def fold(depth: int, total: Wire) -> Wire:
@@ -123,7 +123,7 @@ class Nests(Rewriter):
     def tabulate(self, op: Op) -> Stored:
         builder, body, extents = self.builder, op.regions[0], self[op.inputs]
         result = memory.allocate(builder, element_of(op.output.type), extents, self.target)
-        source = self._dependences.definition.get(body.results[0])
+        source = self.dependences.definition.get(body.results[0])
         if source and source.name == "undefined":
             return result
         with self.nest():
@@ -134,7 +134,7 @@ class Nests(Rewriter):
                     builder,
                     extents,
                     lambda at: memory.store(builder, result, at, self.at_point(body, at)[0]),
-                    self._order(body, (result, body.parameters)),
+                    self.loop_order(body, (result, body.parameters)),
                 )
         return result
 
@@ -189,106 +189,3 @@ class Nests(Rewriter):
             memory.each_point(builder, depths, lambda depth: across(add, depth), independent=False)
 
         memory.each_point(builder, [*outer, builder.divide_up(columns, width)], block)
-
-    def update(self, op: Op, destination: Stored) -> None:
-        """Write in place. What would be read after it is overwritten is saved first."""
-        builder, body, extents = self.builder, op.regions[0], self[op.inputs[1:]]
-        in_place = destination.buffer is self.stored[op.inputs[0]].buffer
-        hazards = self._hazards(op) if in_place and extents else []
-        needs = _indices_needed(body)
-        if (
-            len(hazards) > 1
-            and any(needs.get(r.output) == {*body.parameters} for r in hazards)
-            or not {*hazards} <= {*body.ops}
-        ):
-            # Saving the results costs no more, and needs no read of the old array afterwards.
-            hazards = [
-                each
-                for each in body.ops
-                if not {*each.outputs}.isdisjoint(body.results) and _reads(body, each, hazards)
-            ]
-        saved = {}
-        for each in hazards:
-            indices = [index for index in body.parameters if index in needs[each.output]]
-            saved[each] = (self._save(body, each, indices, extents), indices)
-        remaining = _pruned(body, body.results, saved)
-
-        def write(at: list[Wire]) -> None:
-            self.new.update(zip(body.parameters, at, strict=True))
-            for each, (array, indices) in saved.items():
-                self.new[each.output] = memory.loaded_as(
-                    builder, memory.load(builder, array, self[indices]), each.output.type
-                )
-            *coordinates, value = self.at_point(remaining, at)
-            memory.store(builder, destination, coordinates, value)
-
-        order = (
-            None if op.name == "scatter" else self._order(body, (destination, body.results[:-1]))
-        )
-        with self.nest():
-            memory.each_point(builder, extents, write, order, independent=op.name == "update")
-        for array, _ in saved.values():
-            builder.add("free", [array.buffer])
-
-    def _hazards(self, op: Op) -> list[Op]:
-        body, dependences = op.regions[0], self._dependences
-        write, local = dependences.access(op), local_wires(body)
-
-        def is_own_element(read: Op) -> bool:
-            gaps = (
-                dependences.form(a) - dependences.form(b)
-                for a, b in zip(read.inputs[1:], write.coordinates, strict=True)
-            )
-            return op.name == "update" and not any(gap.terms or gap.constant for gap in gaps)
-
-        return [
-            read
-            for read in body.walk()
-            if read.name in READS and read.inputs[0] is op.inputs[0] and not is_own_element(read)
-            if dependences.collide(write, dependences.access(read), local, None)
-        ]
-
-    def _save(self, body: Region, op: Op, indices: list[Wire], extents: Wires) -> Stored:
-        """The values of one operation, over just the indices that it depends on."""
-        builder, cone = self.builder, _pruned(body, op.outputs, ())
-        extent_of = dict(zip(body.parameters, extents, strict=True))
-        shape = [extent_of[index] for index in indices]
-        array = memory.allocate(builder, element_of(op.output.type), shape, self.target)
-
-        def write(at: list[Wire]) -> None:
-            chosen = dict(zip(indices, at, strict=True))
-            point = [chosen.get(index, builder.constant(0)) for index in body.parameters]
-            memory.store(builder, array, at, self.at_point(cone, point)[0])
-
-        def fill() -> None:
-            with self.nest():
-                memory.each_point(builder, shape, write)
-
-        others = [
-            builder.compare("sgt", n, 0) for index, n in extent_of.items() if index not in indices
-        ]
-        builder.branch(builder.all_of(*others), fill)
-        return array
-
-
-def _indices_needed(body: Region) -> dict[Wire, set[Wire]]:
-    needs = {index: {index} for index in body.parameters}
-    for op in body.ops:
-        needs.update(
-            dict.fromkeys(op.outputs, {i for wire in op.reads for i in needs.get(wire, ())})
-        )
-    return needs
-
-
-def _pruned(body: Region, results: Wires, given: Container[Op]) -> Region:
-    """The part of a region that computes `results`, without the operations that are `given`."""
-    wanted, ops = set(results), []
-    for op in reversed(body.ops):
-        if op not in given and not wanted.isdisjoint(op.outputs):
-            ops.append(op)
-            wanted.update(op.reads)
-    return Region(body.parameters, tuple(reversed(ops)), tuple(results))
-
-
-def _reads(body: Region, op: Op, reads: Sequence[Op]) -> bool:
-    return not {*reads}.isdisjoint(_pruned(body, op.outputs, ()).walk())

@@ -15,7 +15,6 @@ from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
 
 PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
-    lambda graph, _: sink(graph),
     lambda graph, _: reads_first(graph),
     group_tasks,
     assign_buffers,
@@ -24,6 +23,7 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     assign_lanes,
     legalise,
     lambda graph, _: prune(graph),
+    lambda graph, _: sink(graph),
 ]
 
 

@@ -5,6 +5,7 @@ independently: each packs its part of the left side, and sweeps the tile over th
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Wire
@@ -140,7 +141,7 @@ def _multiply(
     is_float = element_of(tile.type).is_float
 
     def step(p: Wire, *sums: Wire) -> Wires:
-        across = []
+        across: list[Wire] = []
         for vector in range(tile.vectors):
             at = memory.position(builder, right, [panel, p, builder.constant(vector * tile.lanes)])
             across.extend(builder.add("load", [right.buffer, at], [tile.type]))
@@ -184,9 +185,7 @@ def _write_tile(
                 [result.buffer, memory.position(builder, result, [row, column])],
             )
             if tile.lanes == 1:
-                builder.branch(
-                    builder.compare("sgt", room, 0), lambda p=place, x=part: write_one(p, x)
-                )  # type: ignore[misc]
+                builder.branch(builder.compare("sgt", room, 0), partial(write_one, place, part))
                 continue
             masks = [
                 builder.pure("first_lanes", [n], Vector(I1, tile.lanes))
@@ -205,4 +204,4 @@ def _write_tile(
 
     for number in range(tile.rows):
         row, parts = builder.plus(corner[0], number), sums[number * tile.vectors :][: tile.vectors]
-        builder.branch(builder.compare("slt", row, rows), lambda r=row, p=parts: write_row(r, p))  # type: ignore[misc]
+        builder.branch(builder.compare("slt", row, rows), partial(write_row, row, parts))

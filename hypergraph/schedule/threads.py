@@ -7,10 +7,12 @@ sums are combined in order, so no result depends on the number of threads.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from clef.hypergraph import estimate
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.operations import LOOPS
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.target import Target
@@ -101,7 +103,7 @@ class _Threader(Rewriter):
         run = self._outline(op, [body], [count, count, *initial], part)
 
         def in_chunks() -> Wires:
-            grain = 1 if any(inner.regions for inner in body.ops) else _GRAIN
+            grain = 1 if any(inner.name in LOOPS for inner in body.walk()) else _GRAIN
             grains = builder.divide_up(count, grain)
             chunks = builder.scalar("minsi", grains, self._target.chunks)
             partials = [
@@ -153,9 +155,7 @@ class _Threader(Rewriter):
                     inner.builder.add("store", [value, next(remaining), inner.builder.constant(0)])
 
             for at, region in enumerate(op.regions):
-                inner.builder.branch(
-                    inner.builder.compare("eq", number, at), lambda region=region: task(region)
-                )  # type: ignore[misc]
+                inner.builder.branch(inner.builder.compare("eq", number, at), partial(task, region))
             return []
 
         run = self._outline(op, op.regions, [zero, *cells], dispatch)
@@ -218,7 +218,7 @@ class _Work:
     def region(self, region: Region) -> Wire:
         builder, fixed, parts = self._builder, 1.0, []
         for op in region.ops:
-            if op.name in ("for", "loop"):
+            if op.name in LOOPS:
                 parts.append(self.loop(op, self._value(op.inputs[0]) if op.name == "for" else None))
             elif op.regions:
                 parts.append(builder.scalar("maximumf", *map(self.region, op.regions)))
