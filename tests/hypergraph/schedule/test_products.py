@@ -1,0 +1,50 @@
+"""The packed matrix product, at sizes that fill no tile."""
+
+import numpy as np
+import pytest
+
+from tests.hypergraph.agreement import EAGER, assert_agrees, ramp
+
+
+def product(a, b):
+    return a @ b
+
+
+def case(m, k, n, dtype=np.float64):
+    return lambda: (ramp(m, k, dtype=dtype), ramp(k, n, dtype=dtype, start=4))
+
+
+@pytest.mark.parametrize("realize", [None, "scalar"])
+def test_odd_and_empty_shapes(realize):
+    shapes = [(5, 9, 11), (2, 2, 2), (9, 5, 3), (0, 3, 2), (3, 0, 2), (3, 2, 0)]
+    assert_agrees(product, *(case(*shape) for shape in shapes), target=EAGER, realize=realize)
+
+
+def test_axes_of_extent_one():
+    assert_agrees(product, case(1, 5, 3), case(3, 1, 9), case(3, 5, 1), target=EAGER)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.int8, np.bool_])
+def test_element_types(dtype):
+    assert_agrees(product, case(3, 6, 5, dtype), target=EAGER)
+
+
+def test_sizes_past_one_block_of_the_real_target():
+    assert_agrees(product, case(203, 517, 29), case(7, 3, 1001), case(3, 0, 2), stages=())
+
+
+def test_operands_that_are_views_or_maps():
+    def mixed(a, b):
+        a[:, :3] = (a.T[::-1] * 2).T @ (b[:, ::2] + 1)
+        return a.T @ a, b.T @ b[::-1]
+
+    assert_agrees(mixed, case(5, 7, 6), target=EAGER)
+
+
+def test_padding_spreads_no_nan():
+    def make():
+        a, b = case(3, 5, 3)()
+        a[2, 4], b[0, 2] = np.inf, np.nan
+        return a, b
+
+    assert_agrees(product, make, target=EAGER)
