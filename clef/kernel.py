@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +26,7 @@ MOST_VERSIONS = 8
 class _Version:
     specialisation: Specialisation
     signature: object  # with the arrays from outside the function
+    outside: list[object]
     code: calling.NativeCode
 
 
@@ -44,7 +46,7 @@ class Kernel:
         own = arguments_of(self._function, values)
         versions = self._versions.setdefault(own.signature, [])
         for version in tuple(versions):
-            if not _is_current(version.specialisation):
+            if _outside_state(version.specialisation) != version.outside:
                 with self._lock:
                     versions[:] = [each for each in versions if each is not version]
                 continue
@@ -60,7 +62,7 @@ class Kernel:
             arguments = self._arguments(values, made)
             library = native.load_library(pipeline.library(made.graph, self._options))
             code = calling.NativeCode(made.graph, library, arguments)
-            versions.append(_Version(made, arguments.signature, code))
+            versions.append(_Version(made, arguments.signature, _outside_state(made), code))
         return _rebuilt(made, code(arguments, self._threads), arguments)
 
     def _arguments(self, values: Sequence[Any], made: Specialisation) -> Arguments:
@@ -107,16 +109,19 @@ def _rebuilt(made: Specialisation, outputs: calling.Outputs, arguments: Argument
     return made.rebuild(outputs, arguments)
 
 
-def _is_current(made: Specialisation) -> bool:
-    """Whether the globals that are built into the code still have their values."""
-    for space, name, old in made.outside_values:
-        new = space.get(name, _is_current)
-        if new is not old and not (isinstance(old, _COMPARED) and repr(new) == repr(old)):
-            return False
-    return True
+def _outside_state(made: Specialisation) -> list[object]:
+    """The globals that are built into the code, as they are now."""
+    return [_snapshot(space.get(name)) for space, name, _ in made.outside_values]
 
 
-_COMPARED = (int, float, np.generic, tuple, list)
+def _snapshot(value: object) -> object:
+    if isinstance(value, tuple | list):
+        return type(value), [*map(_snapshot, value)]
+    if isinstance(value, FunctionType):
+        named = [*(value.__kwdefaults__ or {}).values()]
+        return value, value.__code__, _snapshot((value.__defaults__, named))
+    # Text tells 1 from 1.0, and 0.0 from -0.0. The specialisation keeps each old object alive.
+    return repr(value) if isinstance(value, int | float | str | np.generic) else id(value)
 
 
 def jit(

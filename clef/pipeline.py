@@ -3,14 +3,11 @@
 load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
-import gc
 import hashlib
 import inspect
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -27,6 +24,7 @@ from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
 from clef.hypergraph.estimate import Estimate, Estimator
 from clef.hypergraph.extract import extraction
 from clef.hypergraph.graph import PROGRAM, Hypergraph
+from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
 from clef.hypergraph.verifier import verify
 from clef.options import Options
@@ -51,25 +49,9 @@ __all__ = [
 
 _DEFAULTS = Options()
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-# Passes recurse over the nesting of regions and expressions, a few frames to a level.
-_FRAMES = 20_000
 
 
-@contextmanager
-def _working() -> Iterator[None]:
-    """A stage makes many objects that all stay alive, and collecting among them is quadratic."""
-    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
-    sys.setrecursionlimit(max(limit, _FRAMES))
-    gc.disable()
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        if collecting:
-            gc.enable()
-
-
-@_working()
+@headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script; or a kernel file, specialised to its inputs."""
     path = Path(path)
@@ -109,7 +91,7 @@ def parameter_values(
     return list(bound.arguments.values())
 
 
-@_working()
+@headroom()
 def specialise(
     function: FunctionType, values: Sequence[Any], *, speculate: bool = True
 ) -> Specialisation:
@@ -118,12 +100,12 @@ def specialise(
     return specialisation
 
 
-@_working()
+@headroom()
 def saturate(graph: Hypergraph, options: Options = _DEFAULTS) -> Saturation:
     return saturation.saturate(graph, options)
 
 
-@_working()
+@headroom()
 def extract(saturated: Saturation) -> Hypergraph:
     try:
         return verify(extraction.extract(saturated.egraph))
@@ -133,17 +115,17 @@ def extract(saturated: Saturation) -> Hypergraph:
         raise RuleError(f"the rules made a term that is not well formed: {error}") from error
 
 
-@_working()
+@headroom()
 def schedule(graph: Hypergraph, options: Options = _DEFAULTS) -> Hypergraph:
     return verify(passes.schedule(graph, targets.resolve(options)))
 
 
-@_working()
+@headroom()
 def emit(graph: Hypergraph) -> str:
     return mlir.emit(graph)
 
 
-@_working()
+@headroom()
 def digest(path: Path | str) -> str:
     """The hash of a program's canonical form, in which nothing rests on a first call's values."""
     return canonical.digest(load(path, speculate=False))
@@ -176,7 +158,7 @@ class Compilation:
 _last = threading.local()
 
 
-@_working()
+@headroom()
 def compile_graph(graph: Hypergraph, options: Options = _DEFAULTS) -> Compilation:
     return _compiled(graph, options, _key(graph, options))
 
@@ -244,7 +226,7 @@ def _own_version() -> str:
     return digest.hexdigest()
 
 
-@_working()
+@headroom()
 def _built(
     graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path], None]
 ) -> Path:

@@ -59,7 +59,8 @@ class _Printer:
         if "public" not in function.attributes:
             raise MalformedGraphError(f"{function.name}: the attribute 'public' is missing")
         body, public = function.body, function.attributes["public"]
-        linkage = "" if public else " attributes {llvm.linkage = #llvm.linkage<internal>}"
+        hint = ', passthrough = ["noinline"]' if function.attributes.get("no_inline") else ""
+        linkage = "" if public else f" attributes {{llvm.linkage = #llvm.linkage<internal>{hint}}}"
         head = (
             f"@{quoted(function.name)}({self._typed(body.parameters)}) -> ({_types(body.results)})"
         )

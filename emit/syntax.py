@@ -8,7 +8,7 @@ from clef.hypergraph.types import F32, I1, Buffer, Scalar, Type, Vector, element
 
 _ARITH = (
     "addi subi muli divsi divui remsi remui andi ori xori minsi maxsi minui maxui shli shrsi shrui "
-    "addf subf mulf divf remf minimumf maximumf negf cmpi cmpf select "
+    "addf subf mulf divf remf negf cmpi cmpf select "
     "extsi extui trunci extf truncf sitofp uitofp fptosi fptoui"
 )
 _MATH = "powf copysign fma absf sqrt floor ceil trunc roundeven erf"

@@ -6,13 +6,24 @@ from dataclasses import replace
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Function, Hypergraph
+from clef.hypergraph.operations import LOOPS
 from clef.hypergraph.printer import show
+from clef.hypergraph.terms import Node
 
 
 def canonical(graph: Hypergraph, *, assume_success: bool = False) -> Hypergraph:
     """Share equal terms, drop dead ones, and order the rest by demand from the results."""
-    terms = Flattener(graph, assume_success=assume_success).terms
-    return called_only(Elaborator(terms).graph(graph))
+    while True:
+        terms = Flattener(graph, assume_success=assume_success).terms
+        graph = called_only(Elaborator(terms).graph(graph))
+        # A slot that only now turns out never to change goes in another round.
+        if not any(
+            terms.nodes[following] == Node("Param", (region, slot))
+            for region, control in terms.controls.items()
+            if control.kind in LOOPS
+            for slot, (_, following) in enumerate(control.slots)
+        ):
+            return graph
 
 
 def called_only(graph: Hypergraph) -> Hypergraph:

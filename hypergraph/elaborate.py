@@ -55,6 +55,8 @@ class Elaborator:
     def graph(self, like: Hypergraph) -> Hypergraph:
         functions = tuple(
             replace(function, body=self._function(self.terms.functions[function.name]))
+            if function.name in self.terms.functions
+            else function
             for function in like.functions
         )
         return replace(like, functions=functions, facts=())

@@ -29,6 +29,8 @@ class Flattener:
         self._regions = FIRST_REGION
         for function in graph.functions:
             body = function.body
+            if body.kind is not Kind.ACYCLIC:
+                continue
             region = self._control("function", None, body.parameters)
             self.terms.functions[function.name] = region
             for slot, wire in enumerate(body.parameters):

@@ -101,7 +101,8 @@ class Function:
 
     Attributes: `updates` pairs each result that is the final value of an array parameter with
     that parameter's position; `layouts` gives, for each parameter, None (dense, row-major) or
-    which axes have unit stride; `public` marks an entry point.
+    which axes have unit stride; `public` marks an entry point; `no_inline` asks the tools to
+    keep it apart.
     """
 
     name: str

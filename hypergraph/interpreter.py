@@ -10,13 +10,11 @@ import numpy as np
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.headroom import headroom
 from clef.hypergraph.machine import ArrayValue, Machine, c_format, leading_float, storage_dtype
 from clef.hypergraph.operations import SCIENTIFIC_BYTES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
 from clef.hypergraph.types import Scalar, Vector, element_of
-
-# Programs limit their own depth of calls; each call takes a few frames here.
-_FRAMES = 1_000_000
 
 type _Frame = dict[Wire, Any]
 
@@ -40,12 +38,8 @@ class Interpreter:
         self._bodies = {function.name: function.body for function in graph.functions}
 
     def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(limit, _FRAMES))
-        try:
+        with headroom():
             return self._region(self._bodies[name], arguments, {})
-        finally:
-            sys.setrecursionlimit(limit)
 
     def _region(self, region: Region, arguments: Sequence[Any], frame: _Frame) -> list[Any]:
         if region.kind is not Kind.ACYCLIC:

@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -94,20 +95,21 @@ def _truncated(a: int, b: int) -> int:
     return int(Fraction(a, b)) if b else 0
 
 
-def _extreme(pick: Callable[..., float]) -> Callable[[float, float], float]:
-    def meaning(a: float, b: float) -> float:
-        if math.isnan(a) or math.isnan(b):
-            return math.nan
-        return pick(a, b, key=lambda x: (x, math.copysign(1, x)))
-
-    return meaning
+def _extreme(beats: Callable[[float, float], bool]) -> Callable[[float, float], float]:
+    """NaN wins. Of two zeros the second does, as in NumPy."""
+    return lambda a, b: a if beats(a, b) or math.isnan(a) else b
 
 
-def _fused(a: float, b: float, c: float) -> float:
-    rounded = a * b + c
-    if not math.isfinite(rounded) or a == 0 or b == 0:
-        return rounded
-    return float(Fraction(a) * Fraction(b) + Fraction(c))
+def _fused(type_: Scalar, a: float, b: float, c: float) -> float:
+    return float(_c_fma(type_)(a, b, c))
+
+
+@cache
+def _c_fma(type_: Scalar) -> Any:
+    # `math.fma` is new in Python 3.13, and has no single precision.
+    c_type: Any = ctypes.c_float if type_ is F32 else ctypes.c_double
+    name = "fmaf" if type_ is F32 else "fma"
+    return ctypes.CFUNCTYPE(*[c_type] * 4)((name, ctypes.CDLL("libm.so.6")))
 
 
 def _saturate(value: float, low: int, high: int) -> int:
@@ -172,10 +174,10 @@ SCALAR_OPERATIONS: dict[str, ScalarOperation] = {
     "divf": _float("DivF", _ieee(operator.truediv, np.divide), cost=6),
     "remf": _float("RemF", _ieee(math.fmod, np.fmod), cost=30),
     "powf": _float("PowF", _ieee(math.pow, np.power), cost=40),
-    "minimumf": _float("MinimumF", _extreme(min), cost=2),
-    "maximumf": _float("MaximumF", _extreme(max), cost=2),
+    "minimumf": _float("MinimumF", _extreme(operator.lt), cost=2),
+    "maximumf": _float("MaximumF", _extreme(operator.gt), cost=2),
     "copysign": _float("CopySign", math.copysign),
-    "fma": _float("Fma", _fused, 3, 2),
+    "fma": ScalarOperation("Fma", "float", 3, _fused, 2),
     "negf": _float("NegF", operator.neg, 1),
     "absf": _float("AbsF", abs, 1),
     "sqrt": _float("Sqrt", _ieee(math.sqrt, np.sqrt), 1, 8),

@@ -102,10 +102,9 @@ def dumps(graph: Hypergraph) -> str:
 def loads(text: str) -> Hypergraph:
     """Read and verify a graph. Raises `MalformedGraphError` for anything else."""
     try:
-        graph = _restore(_File.model_validate_json(text.removeprefix("\ufeff")))
-    except (ValueError, LookupError, TypeError) as error:
+        return verify(_restore(_File.model_validate(json.loads(text.removeprefix("\ufeff")))))
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise MalformedGraphError(f"not a hypergraph file of version {VERSION}: {error}") from None
-    return verify(graph)
 
 
 def _restore(file: _File) -> Hypergraph:

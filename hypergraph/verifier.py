@@ -12,6 +12,7 @@ from clef.hypergraph.scalars import (
     FLOAT_PREDICATES,
     INTEGER_PREDICATES,
     SCALAR_OPERATIONS,
+    normalise,
 )
 from clef.hypergraph.types import I1, I64, Array, Buffer, Scalar, State, Type, Vector, element_of
 
@@ -130,7 +131,15 @@ class _Verifier:
             case "branch", _, _:
                 return regions == [([], outputs)] * 2
             case "concurrent", _, _:
-                return [type_ for _, results in regions for type_ in results] == outputs
+                given = [type_ for _, results in regions for type_ in results]
+                return given == outputs and not any(parameters for parameters, _ in regions)
+            case "constant", _, [type_]:
+                value, element = op.attributes["value"], element_of(type_)
+                if type(value) is not (float if element.is_float else int):
+                    return False
+                return repr(normalise(element, value)) == repr(value)
+            case "extent", [Array(_, rank)], _:
+                return op.attributes["axis"] in range(rank)
             case "parallel", _, _:
                 return regions == [([I64], [])]
             case "call", _, _:
@@ -138,13 +147,16 @@ class _Verifier:
                 expected = body and (_types(body.parameters), _types(body.results))
                 return expected == (inputs, outputs)
             case "check", _, _:
-                return bool(0 < op.attributes["code"] <= len(self.graph.failures))
+                return op.attributes["code"] in range(1, len(self.graph.failures) + 1)
             case "index" | "gather", [Array(element, rank), *_], _:
                 return len(indices) == rank and outputs == [element]
             case "tabulate", _, [Array(element, rank)]:
                 return len(inputs) == rank and regions == [(inputs, [element])]
             case "reduce", [initial, *_], _:
-                combines = op.attributes["combine"] in COMBINERS
+                combine, form = op.attributes["combine"], ("integer", "float")
+                combines = combine in COMBINERS and (
+                    SCALAR_OPERATIONS[combine].form == form[element_of(initial).is_float]
+                )
                 return combines and outputs == [initial] and regions == [(indices, outputs)]
             case "update" | "scatter", [Array(element, rank), *_], _:
                 return outputs == inputs[:1] and regions == [(indices, [*[I64] * rank, element])]

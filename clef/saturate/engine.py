@@ -18,6 +18,7 @@ from clef.saturate.messages import Answer, Finished, Progress, Rejected, Request
 
 # How the kernel and Rust end a process that is out of memory.
 _OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGSEGV)
+_LONGEST_WAIT = 1e6  # seconds; `poll` overflows on much more
 
 
 class RuleError(ClefError):
@@ -83,34 +84,41 @@ def run(request: Request, seconds: float) -> Answer | Stop:
 
 
 def _attempt(request: Request, seconds: float) -> Answer | tuple[Stop, int]:
-    worker, finished, deadline = warm_up(), 0, None
-    in_step = False
+    worker, outcome = warm_up(), None
+    with tempfile.TemporaryDirectory(prefix="clef-") as folder:
+        try:
+            outcome = _converse(worker, request, Path(folder), seconds)
+        finally:
+            if not isinstance(outcome, Answer | Rejected):
+                worker.end()
+    if isinstance(outcome, Rejected):
+        raise RuleError(
+            outcome.cause,
+            Location(outcome.file, outcome.line, outcome.column) if outcome.file else None,
+        )
+    return outcome
+
+
+def _converse(
+    worker: _Worker, request: Request, folder: Path, seconds: float
+) -> Answer | Rejected | tuple[Stop, int]:
+    finished, deadline = 0, None
     try:
-        with tempfile.TemporaryDirectory(prefix="clef-") as folder:
-            worker.connection.send((request, Path(folder)))
-            while worker.connection.poll(
-                deadline and min(max(deadline - time.monotonic(), 0), 1e6)
-            ):
-                match worker.connection.recv():
-                    case Started():
-                        deadline = time.monotonic() + seconds
-                    case Progress(iterations):
-                        finished = iterations
-                    case Finished():
-                        deadline = deadline and deadline + seconds
-                    case Rejected(cause, file, line, column):
-                        raise RuleError(cause, Location(file, line, column) if file else None)
-                    case Answer() as answer:
-                        in_step = True
-                        return answer
-            return "time", finished
+        worker.connection.send((request, folder))
+        while worker.connection.poll(
+            deadline and min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
+        ):
+            match worker.connection.recv():
+                case Started():
+                    deadline = time.monotonic() + seconds
+                case Progress(iterations):
+                    finished = iterations
+                case Finished():
+                    deadline = deadline and deadline + seconds
+                case Answer() | Rejected() as last:
+                    return last
     except (EOFError, ConnectionError):
-        if worker.process.wait() not in _OUT_OF_MEMORY or deadline is None:
-            status = worker.process.returncode
-            raise RuleError(
-                f"egglog's process ended with status {status} while loading rules"
-            ) from None
+        if (status := worker.process.wait()) not in _OUT_OF_MEMORY or deadline is None:
+            return Rejected(f"egglog's process ended with status {status}")
         return "memory", finished
-    finally:
-        if not in_step:
-            worker.end()
+    return "time", finished

@@ -60,7 +60,8 @@ def lowering_commands(tools: Tools, threaded: bool, output: Path) -> list[Comman
             "--emit-bytecode",
         ],
         [tools.mlir_translate, "--mlir-to-llvmir", "--mlir-disable-threading"],
-        [tools.opt, "-O3", *_machine()],
+        # Unrolling for an unknown count multiplies the code, and the loops are wide already.
+        [tools.opt, "-O3", "-unroll-runtime=false", *_machine()],
         code_generation_command(tools, output),
     ]
 

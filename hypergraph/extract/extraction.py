@@ -34,6 +34,13 @@ def extract(egraph: EGraph) -> Hypergraph:
 def _program(egraph: EGraph, terms: Terms) -> Hypergraph:
     elaborator = Elaborator(terms)
     graph = called_only(elaborator.graph(egraph.graph))
+    for function in graph.functions:
+        given, wanted = (
+            [wire.type for wire in each.body.results]
+            for each in (function, egraph.graph.function(function.name))
+        )
+        if given != wanted:
+            raise TypeError(f"the results of {function.name} have changed their types")
     defined = {wire for op in graph.walk() if op.name == "for" for wire in op.outputs}
     facts = [
         JointFact(

@@ -14,6 +14,7 @@ from clef.hypergraph.types import I1, I64, Scalar, Vector, element_of
 
 # A gather or scatter costs about what scalar code does, so it needs this much other work to pay.
 _WORK_PER_SCATTERED_ACCESS = 5
+_FEWEST_ITERATIONS = 4
 
 
 def assign_lanes(graph: Hypergraph, target: Target) -> Hypergraph:
@@ -69,7 +70,7 @@ class _Vectoriser(Rewriter):
             trial.builder.parameter(Vector(element_of(wire.type), lanes)) for wire in op.outputs
         ]
         trial.run(body, outer, trial.builder.parameter(I64), carried, None)
-        short = known.get(self.new[op.inputs[0]], lanes) < 4
+        short = known.get(self.new[op.inputs[0]], _FEWEST_ITERATIONS) < _FEWEST_ITERATIONS
         pays = not short and trial.saved >= _WORK_PER_SCATTERED_ACCESS * trial.scattered
         return lanes if pays or target.always_vectorise else 0
 

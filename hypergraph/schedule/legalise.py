@@ -49,6 +49,11 @@ class _Legaliser(Rewriter):
             return [self._shift(name, *inputs)]
         if name in ("fptosi", "fptoui"):
             return [self._saturating(op, *inputs)]
+        if name in ("minimumf", "maximumf"):
+            # MLIR's own order the two zeros, which NumPy's do not, and cost more for it.
+            beats = builder.compare("olt" if name == "minimumf" else "ogt", *inputs)
+            is_nan = builder.compare("une", inputs[0], inputs[0])
+            return [builder.select(builder.any_of(beats, is_nan), *inputs)]
         if name == "ipowi":
             return [self._power(*inputs)]
         if name == "within":

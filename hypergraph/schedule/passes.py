@@ -10,6 +10,7 @@ from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
 from clef.hypergraph.schedule.pruning import prune
 from clef.hypergraph.schedule.sinking import sink
+from clef.hypergraph.schedule.splitting import split
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
@@ -24,6 +25,8 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     legalise,
     lambda graph, _: prune(graph),
     lambda graph, _: sink(graph),
+    lambda graph, _: split(graph),
+    lambda graph, _: prune(graph),
 ]
 
 

@@ -43,6 +43,7 @@ class _Threader(Rewriter):
     def __init__(self, name: str, target: Target) -> None:
         super().__init__()
         self._name, self._target = name, target
+        self._repeated = False
         self.outlined: list[Function] = []
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
@@ -55,7 +56,10 @@ class _Threader(Rewriter):
             heavy = self.builder.all_of(heavy, self.builder.compare("sgt", count, 1))
             if self.builder.constants.get(heavy) != 0:
                 return self._loop(op, count, heavy, uneven=work.uneven)
-        return super().rewrite(op)
+        outer, self._repeated = self._repeated, self._repeated or op.name in LOOPS
+        outputs = super().rewrite(op)
+        self._repeated = outer
+        return outputs
 
     def _is_heavy(self, work: Wire) -> Wire:
         return self.builder.compare("ogt", work, self._target.thread_threshold)
@@ -76,8 +80,10 @@ class _Threader(Rewriter):
                     wire.type
                 )
         results = body(inner, *parameters)
+        # A second copy of the loop pays only where the call itself is repeated.
+        attributes = {"public": False, "no_inline": not self._repeated}
         name = f"{self._name}.part{len(self.outlined)}"
-        self.outlined.append(Function(name, inner.builder.root.close(results), {"public": False}))
+        self.outlined.append(Function(name, inner.builder.root.close(results), attributes))
         types = [wire.type for wire in results]
         return lambda *first: self.builder.add("call", [*first, *passed], types, {"callee": name})
 
