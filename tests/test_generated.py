@@ -8,6 +8,7 @@ import hashlib
 import io
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from programs import (
@@ -18,7 +19,9 @@ from programs import (
     outcome,
     scalar_programs,
     script_variants,
+    tangled_programs,
 )
+from programs.agreement import assert_agrees
 
 import clef
 from clef.corpora.loading import import_file
@@ -70,6 +73,13 @@ def test_scalar_programs(save, source):
 @given(source=array_programs())
 def test_array_programs(save, source):
     assert_all_agree(save(source))
+
+
+@seeded
+@given(source=tangled_programs())
+def test_tangled_programs(save, source):
+    cases = [(np.arange(4), np.array([5, 2, 7, 4]), n) for n in (2, 5)]
+    assert_agrees(import_file(save(source)).kernel, *cases)
 
 
 @seeded

@@ -4,24 +4,27 @@ A failed check does not jump. It sets the status, after which every visible effe
 and every loop ends, and all else runs on harmlessly because it is total.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
+from clef.frontends.python.ledger import Ledger
 from clef.frontends.python.prover import Prover
 from clef.frontends.python.ranges import LARGEST_EXTENT
 from clef.frontends.python.values import (
     BOOL,
     FLOAT,
     INT,
+    UNBOUND,
     Axis,
     Base,
     Number,
     Resource,
     Value,
+    Variable,
     View,
     describe,
     scalar_of,
@@ -43,17 +46,25 @@ class Exit(IntEnum):
 
 @dataclass
 class State:
-    """All that differs from one path to another, but for the variables."""
+    """All that differs from one path to another."""
 
     status: Wire
     exit: Wire
-    exits: frozenset[Exit] = frozenset([Exit.RUNNING])  # the values that `exit` can have
-    contents: dict[Resource, Wire] = field(default_factory=dict)
+    variables: Ledger[Variable, Value]
+    contents: Ledger[Resource, Wire | None]  # what was written since the innermost loop began
     # Bases that are one array on the paths where the wire is true. A write goes to both.
-    aliases: dict[Base, dict[Base, Wire]] = field(default_factory=dict)
+    aliases: Ledger[Base, Mapping[Base, Wire]]
+    exits: frozenset[Exit] = frozenset([Exit.RUNNING])  # the values that `exit` can have
 
     def fork(self) -> "State":
-        return replace(self, contents=dict(self.contents))
+        ledgers = self.variables.fork(), self.contents.fork(), self.aliases.fork()
+        return State(self.status, self.exit, *ledgers, self.exits)
+
+    def adopt(self, fork: "State") -> None:
+        self.status, self.exit, self.exits = fork.status, fork.exit, fork.exits
+        self.variables.changes.update(fork.variables.changes)
+        self.contents.changes.update(fork.contents.changes)
+        self.aliases.changes.update(fork.aliases.changes)
 
 
 @dataclass
@@ -70,7 +81,8 @@ class Context:
         self.failures = failures
         self.trusted = trusted
         self.zero, self.one = builder.constant(0), builder.constant(1)
-        self.state = State(self.zero, self.zero)
+        self.false, self.true = builder.constant(0, I1), builder.constant(1, I1)
+        self.state = State(self.zero, self.zero, Ledger(UNBOUND), Ledger(None), Ledger({}))
         self.loops: list[OpenLoop] = []
         self.console = Resource(builder.parameter(CONSOLE), 0)
         # Where in the user's source we are, even while `builder.location` is in the prelude.
@@ -79,7 +91,10 @@ class Context:
     def refuse(self, cause: str) -> NoReturn:
         raise Refusal(cause, self.location)
 
-    def call_prelude(self, function: Callable[..., object], *arguments: Value) -> Value:
+    def call_prelude(self, function: Callable[..., object], *given: Value, **named: Value) -> Value:
+        raise NotImplementedError
+
+    def outside_value(self, namespace: Mapping[str, Any], name: str) -> Value:
         raise NotImplementedError
 
     def number(self, value: bool | float | np.generic) -> Number:
@@ -123,19 +138,18 @@ class Context:
     def failed(self, status: Wire | None = None) -> Wire:
         status = status or self.state.status
         if status is self.zero:
-            return self.builder.constant(0, I1)
+            return self.false
         return self.builder.add("failed", [status], [I1])[0]
 
     def absorb(self, status: Wire) -> None:
         """Take on the status of something that ran just now."""
-        if self.state.status is not self.zero and status is not self.zero:
-            (status,) = self.builder.add("first_failure", [self.state.status, status], [I64])
-        if status is not self.zero:
-            self.state.status = status
+        # Even after no other check: in the hash a status must not outlive what only reports it.
+        inputs = [self.state.status, status]
+        (self.state.status,) = self.builder.add("first_failure", inputs, [I64])
 
     def current(self, resource: Resource) -> Wire:
-        if resource in self.state.contents:
-            return self.state.contents[resource]
+        if written := self.state.contents[resource]:
+            return written
         if resource.loop_depth >= len(self.loops):
             return resource.initial
         loop = self.loops[-1]
@@ -143,14 +157,12 @@ class Context:
             loop.parameters[resource] = self.builder.parameter(resource.initial.type, loop.scope)
         return loop.parameters[resource]
 
-    def change(self, resource: Resource, effect: Callable[[Wire], Wire]) -> None:
-        """Replace a resource's value; not after a failure, if that could be seen."""
+    def changed(self, resource: Resource, effect: Callable[[Wire], Wire]) -> Wire:
+        """A resource's next value. Nothing happens after a failure, if that could be seen."""
         old = self.current(resource)
         if isinstance(resource, Base) and not resource.visible:
-            self.state.contents[resource] = effect(old)
-        else:
-            (new,) = self.builder.branch(self.failed(), lambda: [old], lambda: [effect(old)])
-            self.state.contents[resource] = new
+            return effect(old)
+        return self.builder.branch(self.failed(), lambda: [old], lambda: [effect(old)])[0]
 
     def new_array(
         self, wire: Wire, dtype: np.dtype, shape: Sequence[Wire], *, row_major: bool = True

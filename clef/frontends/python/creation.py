@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import dense, indexing, numbers, ufuncs, views
+from clef.frontends.python import dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     FLOAT,
     INT,
-    Axis,
     Number,
     Range,
     Value,
@@ -20,17 +19,19 @@ from clef.frontends.python.values import (
     describe,
     is_supported,
 )
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-
-_RESHAPED = "it may or may not share memory with a reshaped array; copy one of them"
+from clef.hypergraph.types import F64
 
 
 def as_dtype(context: Context, value: Value, default: np.dtype) -> np.dtype:
     if value is None:
         return default
     try:
-        dtype: np.dtype = np.dtype(value if isinstance(value, str | type | np.dtype) else 0)  # type: ignore[arg-type]
-    except TypeError:
+        if not isinstance(value, str | type | np.dtype):
+            raise TypeError
+        dtype: np.dtype = np.dtype(value)
+    except (TypeError, ValueError):
         context.refuse(f"{describe(value)} is not a dtype")
     if not is_supported(dtype):
         context.refuse(f"the dtype {dtype} is not supported")
@@ -55,7 +56,7 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
             most //= max(builder.constants.get(n, 1), 1)
         fits = builder.compare("sle", varying[0], most)
     else:
-        size = builder.constant(1, numbers.scalar_of(FLOAT))
+        size = builder.constant(1, F64)
         for n in shape:
             size = builder.scalar("mulf", size, ufuncs.cast(builder, n, INT, FLOAT))
         fits = builder.compare("ole", size, most)
@@ -63,9 +64,7 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
         return shape
     context.require(fits, MemoryError, "the array is larger than this machine's memory")
     failed = context.failed()
-    return (
-        shape if context.trusted else [context.extent(builder.select(failed, 0, n)) for n in shape]
-    )
+    return [n if context.trusted else context.extent(builder.select(failed, 0, n)) for n in shape]
 
 
 def _filled(context: Context, shape: list[Wire], fill: Value, dtype: np.dtype) -> View:
@@ -80,6 +79,8 @@ def _filled(context: Context, shape: list[Wire], fill: Value, dtype: np.dtype) -
 
 
 def full(context: Context, shape: Value, fill_value: Value, dtype: Value = None) -> View:
+    if isinstance(fill_value, tuple | list):
+        fill_value = dense.from_sequence(context, fill_value)
     chosen = as_dtype(context, dtype, getattr(fill_value, "dtype", FLOAT))
     return _filled(context, _shape(context, shape, chosen), fill_value, chosen)
 
@@ -110,7 +111,7 @@ def eye(context: Context, N: Value, M: Value = None, k: Value = None, dtype: Val
     offset = context.zero if k is None else numbers.as_integer(context, k)
     shape = _shape(context, (N, N if M is None else M), chosen)
 
-    def element(at: Any) -> Wire:
+    def element(at: Wires) -> Wire:
         on = builder.compare("eq", builder.plus(at[0], offset), at[1])
         return ufuncs.cast(builder, on, np.dtype(bool), chosen)
 
@@ -129,12 +130,9 @@ def length(context: Context, span: Range) -> Wire:
         if not context.is_one(size):
             gap = builder.plus(builder.scalar("floordivsi", builder.minus(gap, 1), size), 1)
         # Where the bounds are far apart, their difference wraps.
-        safe = -(2**63) < least and most < 2**63
-        return (
-            gap
-            if safe or low is context.zero and context.is_one(size)
-            else builder.select(builder.compare("slt", low, high), gap, 0)
-        )
+        if (least > -(2**63) and most < 2**63) or (low is context.zero and context.is_one(size)):
+            return gap
+        return builder.select(builder.compare("slt", low, high), gap, 0)
 
     rising = builder.compare("sgt", span.step, 0)
     if context.prover.holds(rising):
@@ -177,7 +175,7 @@ def arange(
     origin, second = (ufuncs.cast(builder, each, working, chosen) for each in (first, second))
     delta = builder.scalar(subtract, second, origin)
 
-    def element(at: Any) -> Wire:
+    def element(at: Wires) -> Wire:
         offset = builder.scalar(multiply, ufuncs.cast(builder, at[0], INT, chosen), delta)
         return builder.scalar(add, origin, offset)
 
@@ -204,7 +202,7 @@ def linspace(
     width = builder.scalar("subf", last, first)
     step = builder.scalar("divf", width, ufuncs.cast(builder, gaps, INT, working))
 
-    def element(at: Any) -> Wire:
+    def element(at: Wires) -> Wire:
         offset = builder.scalar("mulf", ufuncs.cast(builder, at[0], INT, working), step)
         value = builder.scalar("addf", offset, first)
         if closed:
@@ -222,6 +220,9 @@ def astype(context: Context, a: Value, dtype: Value = None) -> Value:
 
 
 def array(context: Context, a: Value, dtype: Value = None) -> View:
+    if isinstance(a, Range):
+        start, stop, step = (Number(wire, INT, weak=True) for wire in (a.start, a.stop, a.step))
+        return arange(context, start, stop, step, dtype)
     if isinstance(a, tuple | list):
         return dense.from_sequence(
             context, a, None if dtype is None else as_dtype(context, dtype, FLOAT)
@@ -235,74 +236,18 @@ def asarray(context: Context, a: Value, dtype: Value = None) -> View:
     return array(context, a, dtype)
 
 
-def flip(context: Context, m: Value, axis: Value = None) -> View:
-    view = dense.as_view(context, m)
-    for each in indexing.normalised_axes(context, axis, view.rank):
-        view = views.flipped(context, view, each)
-    return view
+def copy(context: Context, a: Value) -> View:
+    return array(context, a)
 
 
-def transpose(context: Context, a: Value, axes: Value = None) -> View:
-    view = dense.as_view(context, a)
-    order = None if axes is None else indexing.normalised_axes(context, axes, view.rank)
-    if order is not None and len(order) != view.rank:
-        context.refuse("the axes do not match the array")
-    return views.transposed(view, order)
-
-
-def flatten(context: Context, a: Value) -> View:
-    view, builder = dense.as_view(context, a), context.builder
-
-    def element(at: Any) -> Wire:
-        rest, point = at[0], []
-        for extent in view.shape[:0:-1]:
-            point.append(builder.scalar("remui", rest, extent))
-            rest = builder.scalar("divui", rest, extent)
-        return views.read(context, view, [rest, *reversed(point)])
-
-    return views.tabulate(context, [builder.times(*view.shape)], view.dtype, element)
-
-
-def reshape(context: Context, a: Value, shape: Value) -> View:
-    """A view of a vector is one still. Any other array is copied, and neither may be written."""
-    view, builder = dense.as_view(context, a), context.builder
-    if view.rank > 1:
-        view.base.frozen = _RESHAPED
-        view = flatten(context, view)
-        view.base.frozen = _RESHAPED
-    (axis,) = view.axes
-    given = [
-        numbers.as_integer(context, n)
-        for n in (shape if isinstance(shape, tuple | list) else [shape])
+def result_type(context: Context, first: Value, *others: Value) -> np.dtype:
+    operands = [
+        each
+        if isinstance(each, Number | View)
+        else Number(context.zero, as_dtype(context, each, FLOAT))
+        for each in (first, *others)
     ]
-    others = [n for n in given if builder.constants.get(n) != -1]
-    if len(given) - len(others) > 1 or not given:
-        context.refuse("a shape needs an extent, and at most one of them may be -1")
-    inferred = builder.scalar("floordivsi", axis.extent, builder.times(*others))
-    extents = [n if n in others else inferred for n in given]
-    least = 0 if others == given else 1
-    fits = builder.all_of(
-        builder.compare("eq", builder.times(*extents), axis.extent),
-        *(builder.compare("sge", n, least) for n in others),
-        *(builder.compare("sle", n, 2**31) for n in others if len(given) > 1),
-    )
-    if not context.prover.holds(fits, any_form=True):
-        extents = [
-            views.agreed(context, n, fits, "cannot reshape the array to that shape")
-            for n in extents
-        ]
-    axes = tuple(
-        Axis(axis.along, builder.times(axis.step, *extents[at + 1 :]), extent)
-        for at, extent in enumerate(extents)
-    )
-    return replace(view, axes=axes)
-
-
-def ravel(context: Context, a: Value) -> View:
-    view = dense.as_view(context, a)
-    if view.rank == 1 and not context.is_one(view.axes[0].step):
-        context.refuse("ravel of a strided vector may or may not copy; use flatten")
-    return reshape(context, view, context.number(-1))
+    return dense.promoted(operands)
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
@@ -321,11 +266,6 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.linspace: linspace,
     np.array: array,
     np.asarray: asarray,
-    np.copy: lambda context, a: array(context, a),  # noqa: PLW0108 - it takes no dtype
-    np.flip: flip,
-    np.flipud: lambda context, m: flip(context, m, context.number(0)),
-    np.fliplr: lambda context, m: flip(context, m, context.number(1)),
-    np.transpose: transpose,
-    np.reshape: reshape,
-    np.ravel: ravel,
+    np.copy: copy,
+    np.result_type: result_type,
 }

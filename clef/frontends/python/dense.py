@@ -111,12 +111,12 @@ def promoted(operands: Sequence[Operand]) -> np.dtype:
 
 
 def _loop_types(context: Context, ufunc: np.ufunc, operands: Sequence[Value]) -> list[np.dtype]:
-    def kind(operand: Value) -> np.dtype | type:
+    def kind(operand: Operand | int) -> np.dtype | type:
         if isinstance(operand, int):
             return int
         if isinstance(operand, Number) and operand.weak and operand.dtype != BOOL:
             return int if operand.dtype == INT else float
-        return np.dtype(operand.dtype)
+        return operand.dtype
 
     kinds = [*map(kind, operands)]
     if all(isinstance(each, type) for each in kinds):
@@ -147,7 +147,7 @@ def apply_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> O
         context.require(every(context, natural), ValueError, message)
     if ufunc is np.power and kind == "f" and isinstance(operands[0], View):
         # NumPy computes these two powers of an array without `pow`, and -0.0 shows it.
-        exponent = builder.constants.get(getattr(operands[1], "wire", None))  # type: ignore[arg-type]
+        exponent = isinstance(operands[1], Number) and builder.constants.get(operands[1].wire)
         if exponent in (2, 0.5):
             kernel = ufuncs.KERNELS[np.square if exponent == 2 else np.sqrt]
             operands, dtypes = operands[:1], dtypes[:1]
@@ -266,17 +266,20 @@ def product(context: Context, left: View, right: View) -> Operand:
         combine = ufuncs.operation(np.add, dtype.kind)
         return fold(context, combine, dtype, [depth], lambda k: term(at, k[0]))
 
-    return array_or_scalar(context, shape, dtype, element)
+    return array_or_scalar(context, shape, dtype, element, [left, right] if batch else [])
 
 
 def source_of(
-    context: Context, value: Value, shape: Wires, dtype: np.dtype
+    context: Context, value: Value, shape: Wires, dtype: np.dtype, *, strict: bool
 ) -> tuple[Wires, views.Element]:
-    """The elements that an assignment of `value` to a target of this shape writes."""
+    """The elements that an assignment of `value` to a target of this shape writes.
+
+    If `strict`, even one of NumPy's own scalars must fit a signed type, as under basic indexing.
+    """
     if isinstance(value, tuple | list):
         value = from_sequence(context, value, dtype)
     if not isinstance(value, View):
-        wire = numbers.converted(context, value, dtype, strict=dtype.kind == "i")
+        wire = numbers.converted(context, value, dtype, strict=strict and dtype.kind == "i")
         return shape, lambda _: wire
     if not shape:
         context.refuse("an array cannot be assigned to one element")
@@ -285,7 +288,7 @@ def source_of(
 
 
 def assign(context: Context, target: View, value: Value) -> None:
-    shape, element = source_of(context, value, target.shape, target.dtype)
+    shape, element = source_of(context, value, target.shape, target.dtype, strict=True)
     views.store(
         context, target.base, shape, lambda at: [*views.located(context, target, at), element(at)]
     )

@@ -2,26 +2,39 @@
 
 import ast
 import builtins
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from clef.frontends.python import indexing, library, numbers, numerics, printing, standard
-from clef.frontends.python.flow import Flow, Unfinished
-from clef.frontends.python.patterns import UNBOUND
+from clef.frontends.python import (
+    comparisons,
+    formats,
+    indexing,
+    library,
+    numbers,
+    numerics,
+    standard,
+)
+from clef.frontends.python.flow import UnfinishedError
+from clef.frontends.python.loops import Loops
 from clef.frontends.python.values import (
     BOOL,
+    UNBOUND,
     Closure,
     Frame,
     Maybe,
     Number,
     OneOf,
+    Repeated,
     Text,
     Unusable,
     Value,
+    Variable,
     View,
+    bases_in,
     describe,
 )
 from clef.hypergraph.errors import Refusal
@@ -42,20 +55,29 @@ CONSTRUCTS = {
     "Dict": "a dictionary", "Set": "a set", "ListComp": "a comprehension",
     "SetComp": "a comprehension", "DictComp": "a comprehension",
     "GeneratorExp": "a generator expression", "Yield": "yield", "YieldFrom": "yield",
-    "Await": "await", "NamedExpr": "the := operator", "Starred": "unpacking with *",
+    "Await": "await", "Starred": "unpacking with *",
     "ClassDef": "a class", "Try": "try", "TryStar": "try", "With": "with", "Match": "match",
-    "Global": "global", "Nonlocal": "nonlocal", "Delete": "del", "AsyncFunctionDef": "async",
+    "Delete": "del of anything but a name", "AsyncFunctionDef": "async",
     "Attribute": "assignment to an attribute",
 }  # fmt: skip
 
+_EXACT: dict[type[ast.AST], Callable[[int, int], int]] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
+    ast.Pow: operator.pow, ast.LShift: operator.lshift,
+}  # fmt: skip
+
 _STRINGS = str | Text | OneOf
+_LONGEST_REPEAT = 1000
+# An expression is translated once for each call of its function and each attempt at its loops.
+_STEPS_FOR_EACH = 30
+_SPARE_STEPS = 200_000
 
 
-class Expressions(Flow):
+class Expressions(Loops):
+    steps = 0
+    translated: set[ast.expr]
+
     def call(self, callee: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
-        raise NotImplementedError
-
-    def outside_value(self, namespace: Mapping[str, Any], name: str) -> Value:
         raise NotImplementedError
 
     @contextmanager
@@ -70,34 +92,25 @@ class Expressions(Flow):
         kind = type(node).__name__
         self.refuse(f"{CONSTRUCTS.get(kind, kind)} is not supported")
 
-    def lookup(self, frame: Frame | None, name: str) -> Value:
-        while frame:
-            if name in frame.names or name in frame.local:
-                if (
-                    name not in frame.names
-                    and frame.parent is None
-                    and hasattr(builtins, name)
-                    and not frame.namespaces
-                ):
-                    break
-                return frame.names.get(name, UNBOUND)
-            for namespace in frame.namespaces:
-                if name in namespace:
-                    return self.outside_value(namespace, name)
-            frame = frame.parent
-        return getattr(builtins, name, Unusable("it is not defined"))
+    def lookup(self, frame: Frame, name: str) -> Value:
+        if variable := frame.resolve(name):
+            value = self.state.variables[variable]
+            # Until a module assigns a name, it means the built-in.
+            return value if variable.frame.parent or value is not UNBOUND else _builtin(name, value)
+        for namespace in frame.outermost.namespaces:
+            if name in namespace:
+                return self.outside_value(namespace, name)
+        return _builtin(name, Unusable("it is not defined"))
 
     def _variable(self, name: str) -> Value:
         frame = self.frames[-1]
         value = self.lookup(frame, name)
-        in_function = name in frame.local and bool(frame.parent or frame.namespaces)
-        error = UnboundLocalError if in_function else NameError
         if value is UNBOUND:
             # In a loop, another path may assign it, and the loop is then translated again.
-            raise Unfinished(
-                Refusal(f"the variable {name!r} is read before it is assigned", self.location)
-            )
+            message = f"the variable {name!r} is read before it is assigned"
+            raise UnfinishedError(Refusal(message, self.location))
         if isinstance(value, Maybe) and not value.otherwise_none:
+            error = UnboundLocalError if name in frame.local and frame.parent else NameError
             self.require(value.present, error, f"{name!r} has no value yet")
             value = value.value
         return self.usable(value, f"the variable {name!r}")
@@ -126,13 +139,9 @@ class Expressions(Flow):
                 return self.builder.negate(self.condition(node.operand))
             if not isinstance(node, ast.BoolOp):
                 return standard.truth(self, self.expression(node))
-            result = self.condition(node.values[0])
+            result, both = self.condition(node.values[0]), isinstance(node.op, ast.And)
             for part in node.values[1:]:
-                result = self._short_circuit(
-                    result,
-                    lambda part=part: self.condition(part),
-                    both=isinstance(node.op, ast.And),
-                )
+                result = self._short_circuit(result, partial(self.condition, part), both=both)
             return result
 
     def _short_circuit(self, first: Wire, second: Callable[..., Wire], *, both: bool) -> Wire:
@@ -152,8 +161,15 @@ class Expressions(Flow):
         return builder.all_of(first, chosen.wire) if both else builder.any_of(first, chosen.wire)
 
     def expression(self, node: ast.expr) -> Value:
+        held = len(self.temporaries)
         with self.at(node):
-            return self._expression(node)
+            self.steps += 1
+            self.translated.add(node)
+            if self.steps > _SPARE_STEPS + _STEPS_FOR_EACH * len(self.translated):
+                self.refuse("with its calls and loops expanded, the program is too large")
+            value = self._expression(node)
+        self.temporaries[held:] = bases_in(value)
+        return value
 
     def _expression(self, node: ast.expr) -> Value:
         match node:
@@ -163,6 +179,11 @@ class Expressions(Flow):
                 if isinstance(value, complex | bytes):
                     self.refuse(f"{type(value).__name__} values are not supported")
                 return library.imported(self, value)
+            case ast.BinOp() if (exact := _literal(node)) is not None:
+                return library.imported(self, exact)
+            case ast.NamedExpr(target, value):
+                self.bind(target.id, result := self.expression(value))
+                return result
             case ast.BinOp(left, op, right):
                 return self.binary(OPERATORS[type(op)], self.operand(left), self.operand(right))
             case ast.UnaryOp(ast.Not()):
@@ -177,7 +198,7 @@ class Expressions(Flow):
             case ast.Compare(left, ops, rights):
                 return self._comparisons(self.expression(left), list(zip(ops, rights, strict=True)))
             case ast.IfExp(test, then, otherwise):
-                arms = lambda: self.expression(then), lambda: self.expression(otherwise)  # noqa: E731
+                arms = [partial(self.expression, each) for each in (then, otherwise)]
                 return self.usable(self.choose(self.condition(test), *arms), "this expression")
             case ast.Tuple(items) | ast.List(items):
                 return (tuple if isinstance(node, ast.Tuple) else list)(self.items(items))
@@ -186,7 +207,7 @@ class Expressions(Flow):
             case ast.Subscript(value, key):
                 return self.subscript(self.operand(value), self.operand(key))
             case ast.Slice(lower, upper, step):
-                return slice(*(part and self.operand(part) for part in (lower, upper, step)))
+                return slice(*(part and self.expression(part) for part in (lower, upper, step)))
             case ast.Call():
                 return self._call(node)
             case ast.Lambda():
@@ -194,13 +215,9 @@ class Expressions(Flow):
             case ast.JoinedStr(parts):
                 return _text([self.expression(part) for part in parts])
             case ast.FormattedValue(value, conversion, specification):
-                shown, how = (
-                    self.expression(value),
-                    self.expression(specification) if specification else "",
-                )
-                if conversion != -1 or not isinstance(how, str):
-                    self.refuse("conversions and computed formats are not supported in an f-string")
-                return printing.formatted(self, shown, how)
+                shown = self.expression(value)
+                how = self.expression(specification) if specification else ""
+                return formats.field(self, shown, chr(conversion) if conversion > 0 else None, how)
         return self.unsupported(node)
 
     def items(self, nodes: Sequence[ast.expr]) -> list[Value]:
@@ -215,28 +232,27 @@ class Expressions(Flow):
         return values
 
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
-        arguments = node.args
+        arguments, frame = node.args, self.frames[-1]
         positional = [*arguments.posonlyargs, *arguments.args]
-        pairs = [
-            *zip(
-                positional[len(positional) - len(arguments.defaults) :],
-                arguments.defaults,
-                strict=True,
-            ),
-            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
-        ]
-        defaults = {name.arg: self.expression(default) for name, default in pairs if default}
-        return Closure(node, self.frames[-1], defaults)
+        optional = [*positional[len(positional) - len(arguments.defaults) :], *arguments.kwonlyargs]
+        pairs = zip(optional, [*arguments.defaults, *arguments.kw_defaults], strict=True)
+        values = {name.arg: self.expression(default) for name, default in pairs if default}
+        defaults = Frame(frame.source, frame, frozenset(values))
+        for name, value in values.items():
+            self.store(Variable(defaults, name), value)
+        return Closure(node, frame, defaults, tuple(values))
 
     def _call(self, node: ast.Call) -> Value:
+        held = len(self.temporaries)
         callee, given, named = self.operand(node.func), self.items(node.args), {}
         for keyword in node.keywords:
             if keyword.arg is None:
                 self.refuse("unpacking with ** is not supported")
             named[keyword.arg] = self.expression(keyword.value)
         if not library.is_known(callee):
+            del self.temporaries[held:]  # the parameters hold them now
             return self.call(callee, given, named)
-        if callee is not print:
+        if not library.takes_none(callee):
             given = [*map(self.present, given)]
         return library.call(self, callee, given, named)
 
@@ -244,32 +260,44 @@ class Expressions(Flow):
         if ufunc is np.matmul:
             return numerics.matmul(self, left, right)
         if isinstance(left, str) and ufunc is np.remainder:
-            return printing.interpolated(self, left, right)
+            return formats.interpolated(self, left, right)
         if ufunc is np.add and isinstance(left, _STRINGS) and isinstance(right, _STRINGS):
             return _text([left, right])
         if ufunc is np.add and isinstance(left, tuple | list) and type(left) is type(right):
-            return left + right
-        if (
-            ufunc is np.multiply
-            and isinstance(left, tuple | list | str)
-            and not isinstance(right, View)
-        ):
-            if (count := self.known(right, "the number of repeats")) * len(left) > _LONGEST_REPEAT:
-                self.refuse(f"a repeated sequence may have {_LONGEST_REPEAT} items; use an array")
-            return left * count
+            return type(left)([*left, *right])
+        for sequence, times in ((left, right), (right, left)) if ufunc is np.multiply else ():
+            if isinstance(sequence, tuple | list | str) and isinstance(times, Number):
+                return self._repeated(sequence, times)
         return standard.operator(self, ufunc, [left, right])
+
+    def _repeated(self, sequence: tuple[Value, ...] | list[Value] | str, times: Number) -> Value:
+        if not times.weak and not isinstance(sequence, str):
+            self.refuse("a sequence can be repeated only by a Python int")
+        if isinstance(sequence, str) and times.wire not in self.builder.constants:
+            return Text((Repeated(sequence, numbers.as_integer(self, times)),))
+        if (count := self.known(times, "the length of a list")) * len(sequence) > _LONGEST_REPEAT:
+            self.refuse(f"a repeated sequence may have {_LONGEST_REPEAT} items; use an array")
+        return sequence * count
 
     def _logical(self, nodes: Sequence[ast.expr], *, both: bool) -> Value:
         first = self.expression(nodes[0])
         if len(nodes) == 1:
             return first
-        arms = lambda: self._logical(nodes[1:], both=both), lambda: first  # noqa: E731
+        arms = (partial(self._logical, nodes[1:], both=both), lambda: first)
         chosen = self.choose(standard.truth(self, first), *(arms if both else arms[::-1]))
         return self.usable(chosen, "this expression")
 
     def _comparisons(self, left: Value, rest: list[tuple[ast.cmpop, ast.expr]]) -> Value:
         right = self.expression(rest[0][1])
-        first = self._compare(rest[0][0], left, right)
+        op = rest[0][0]
+        if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
+            first = comparisons.membership(self, op, left, right)
+        elif isinstance(op, ast.Eq | ast.NotEq) and not comparisons.are_numeric(left, right):
+            same = comparisons.equal(self, left, right)
+            first = comparisons.verdict(self, same, denied=isinstance(op, ast.NotEq))
+        else:
+            operands = [self.present(left), self.present(right)]
+            first = standard.operator(self, OPERATORS[type(op)], operands)
         if len(rest) == 1:
             return first
         holds = self._short_circuit(
@@ -277,66 +305,7 @@ class Expressions(Flow):
             lambda: standard.truth(self, self._comparisons(right, rest[1:])),
             both=True,
         )
-        return Number(holds, BOOL, first.weak)
-
-    def _compare(self, op: ast.cmpop, left: Value, right: Value) -> Value:
-        if isinstance(op, ast.Is | ast.IsNot):
-            if left is not None and right is not None:
-                self.refuse("`is` is supported only for comparing with None")
-            other = right if left is None else left
-            present = (
-                other.present if isinstance(other, Maybe) else self.number(other is not None).wire
-            )
-            holds = self.builder.negate(present)
-        elif isinstance(op, ast.In | ast.NotIn):
-            if not isinstance(right, tuple | list):
-                self.refuse(f"`in` is supported for tuples and lists, not for {describe(right)}")
-            holds = self.builder.any_of(*(self._equal(left, each) for each in right))
-        elif (
-            isinstance(op, ast.Eq | ast.NotEq)
-            and not all(isinstance(e, Number | View | int) for e in (left, right))
-            and not any(isinstance(e, View) for e in (left, right))
-        ):
-            holds = self._equal(left, right)
-        else:
-            return standard.operator(self, OPERATORS[type(op)], [*map(self.present, (left, right))])
-        denied = isinstance(op, ast.IsNot | ast.NotIn | ast.NotEq)
-        return Number(self.builder.negate(holds) if denied else holds, BOOL, weak=True)
-
-    def _equal(self, left: Value, right: Value) -> Wire:
-        builder = self.builder
-        if isinstance(right, Maybe | OneOf) and not isinstance(left, Maybe | OneOf):
-            left, right = right, left
-        match left, right:
-            case Number(), Number():
-                return standard.operator(self, np.equal, [left, right]).wire
-            case Maybe(), _:
-                return builder.select(
-                    left.present, self._equal(left.value, right), self._equal(None, right)
-                )
-            case OneOf(), _:
-                tests = (
-                    builder.all_of(
-                        builder.compare("eq", left.selector, at), self._equal(option, right)
-                    )
-                    for at, option in enumerate(left.options)
-                )
-                return builder.any_of(*tests)
-            case (tuple(), tuple()) | (list(), list()) if len(left) == len(right):
-                return builder.all_of(*map(self._equal, left, right))
-        plain = str | np.dtype | type | None
-        if all(isinstance(each, plain) for each in (left, right)):
-            return self.number(bool(left == right)).wire
-        if (
-            all(
-                isinstance(e, str | tuple | list | None) or getattr(e, "weak", False)
-                for e in (left, right)
-            )
-            or None in (left, right)
-            and not any(isinstance(e, View) for e in (left, right))
-        ):
-            return self.number(False).wire
-        self.refuse(f"comparing {describe(left)} with {describe(right)} is not supported")
+        return Number(holds, BOOL, isinstance(first, Number) and first.weak)
 
     def subscript(self, value: Value, key: Value) -> Value:
         if isinstance(value, View):
@@ -370,7 +339,25 @@ class Expressions(Flow):
         )
 
 
-_LONGEST_REPEAT = 1000
+def _builtin(name: str, otherwise: Value) -> Value:
+    return otherwise if name[0] == "_" else getattr(builtins, name, otherwise)
+
+
+def _literal(node: ast.expr) -> int | None:
+    """The exact value of arithmetic on integer literals, which CPython too works out first."""
+    match node:
+        case ast.Constant(int(value)) if not isinstance(value, bool):
+            return value
+        case ast.UnaryOp(ast.USub(), operand) if (inner := _literal(operand)) is not None:
+            return -inner
+        case ast.BinOp(left, op, right) if type(op) in _EXACT:
+            second = _literal(right)
+            if second is None or (isinstance(op, ast.Pow | ast.LShift) and not 0 <= second < 1024):
+                return None
+            first = _literal(left)
+            if first is not None and first.bit_length() < 1024:
+                return _EXACT[type(op)](first, second)
+    return None
 
 
 def _text(parts: Sequence[Value]) -> Value:

@@ -1,17 +1,20 @@
 """Subscripts of arrays: integers, slices, new axes, index arrays and masks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from clef.frontends.python import dense, numbers, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.values import BOOL, INT, Number, Value, View
+from clef.frontends.python.prelude import composites
+from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 
 _OUT_OF_BOUNDS = "index is out of bounds"
+_BAD_MASK = "the mask does not match the array's shape"
 
 
 @dataclass(frozen=True)
@@ -84,21 +87,22 @@ def nonzero_step(context: Context, step: Wire, message: str) -> Wire:
     return step if known else context.builder.select(nonzero, step, 1)
 
 
+def _given_or(context: Context, value: Value, default: Wire, read: Callable[[Value], Wire]) -> Wire:
+    if isinstance(value, Maybe):
+        return context.builder.select(value.present, read(value.value), default)
+    return default if value is None else read(value)
+
+
 def _sliced(context: Context, view: View, axis: int, key: slice) -> View:
     builder, extent = context.builder, view.shape[axis]
-    step = context.one if key.step is None else numbers.as_integer(context, key.step)
+    step = _given_or(context, key.step, context.one, partial(numbers.as_integer, context))
     step = nonzero_step(context, step, "slice step cannot be zero")
 
     def ends(*, backwards: bool) -> tuple[Wire, Wire]:
-        defaults = (
-            (builder.minus(extent, 1), builder.constant(-1))
-            if backwards
-            else (context.zero, extent)
-        )
-        start, stop = (
-            default if given is None else _bound(context, given, extent, backwards=backwards)
-            for given, default in zip((key.start, key.stop), defaults, strict=True)
-        )
+        bound = partial(_bound, context, extent=extent, backwards=backwards)
+        first = builder.minus(extent, 1) if backwards else context.zero
+        start = _given_or(context, key.start, first, bound)
+        stop = _given_or(context, key.stop, builder.constant(-1) if backwards else extent, bound)
         span = builder.minus(start, stop) if backwards else builder.minus(stop, start)
         if not (form := context.prover.ranges.form(span)).terms:
             span = builder.constant(form.constant)
@@ -121,12 +125,32 @@ def _sliced(context: Context, view: View, axis: int, key: slice) -> View:
     return views.narrowed(context, view, axis, start, step, count)
 
 
-def _keys(context: Context, view: View, key: Value) -> list[Value]:
+def _is_mask(key: Value) -> bool:
+    return isinstance(key, View | Number) and key.dtype == BOOL
+
+
+def _without_masks(context: Context, view: View, key: Value) -> list[Value]:
+    """The keys as they were written, with the coordinates of a mask's true elements for it."""
+    given = list(key) if isinstance(key, tuple) else [key]
+    given = [dense.from_sequence(context, k) if isinstance(k, tuple | list) else k for k in given]
+    if any(isinstance(each, Number) and _is_mask(each) for each in given):
+        context.refuse("a bool is not supported as an index; convert it with int()")
+    widths = [k.rank if _is_mask(k) else int(k is not None and k is not Ellipsis) for k in given]
+    keys: list[Value] = []
+    axis = 0
+    for each, width in zip(given, widths, strict=True):
+        if _is_mask(each):
+            for own, extent in zip(each.shape, view.shape[axis:], strict=False):
+                context.require(context.builder.compare("eq", own, extent), IndexError, _BAD_MASK)
+            keys.extend(context.call_prelude(composites.nonzero, each))
+        else:
+            keys.append(each)
+        axis += view.rank - sum(widths) if each is Ellipsis else width
+    return keys
+
+
+def _keys(context: Context, view: View, keys: list[Value]) -> list[Value]:
     """One key for each axis, and None for each new one."""
-    keys = list(key) if isinstance(key, tuple) else [key]
-    keys = [dense.from_sequence(context, k) if isinstance(k, tuple | list) else k for k in keys]
-    if any(isinstance(each, View | Number) and each.dtype == BOOL for each in keys):
-        context.refuse("a boolean mask is supported only in `array[mask] = scalar`")
     used = sum(each is not None and each is not Ellipsis for each in keys)
     dots = [at for at, each in enumerate(keys) if each is Ellipsis]
     if used > view.rank or len(dots) > 1:
@@ -136,7 +160,8 @@ def _keys(context: Context, view: View, key: Value) -> list[Value]:
 
 
 def _resolve(context: Context, view: View, key: Value) -> View | _Selection:
-    keys, axis = _keys(context, view, key), 0
+    written = _without_masks(context, view, key)
+    keys, axis = _keys(context, view, written), 0
     axes: list[int] = []
     arrays: list[View] = []
     for each in keys:
@@ -159,8 +184,7 @@ def _resolve(context: Context, view: View, key: Value) -> View | _Selection:
     for axis, indices in zip(axes, arrays, strict=True):
         _check_indices(context, indices, view.shape[axis])
     # Beside an index array an integer counts as one too, and if they are apart they go first.
-    written = key if isinstance(key, tuple) else (key,)
-    advanced = [at for at, k in enumerate(written) if isinstance(k, View | Number | tuple | list)]
+    advanced = [at for at, k in enumerate(written) if isinstance(k, View | Number)]
     together = advanced[-1] - advanced[0] == len(advanced) - 1
     return _Selection(replace(view, checked=True), axes, arrays, axes[0] if together else 0)
 
@@ -203,7 +227,9 @@ class Place:
             if value != target:  # `a[k] += b` assigns the view that it has just updated
                 dense.assign(context, target, value)
             return
-        shape, element = dense.source_of(context, value, target.shape, target.view.dtype)
+        shape, element = dense.source_of(
+            context, value, target.shape, target.view.dtype, strict=False
+        )
 
         def point(at: Wires) -> Wires:
             return [*views.located(context, target.view, target.at(context, at)), element(at)]
@@ -220,7 +246,7 @@ def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
     builder, shape = context.builder, list(view.shape)
     for axis, extent in enumerate(key.shape):
         same = builder.compare("eq", extent, shape[axis])
-        if not context.require(same, IndexError, "the mask does not match the array's shape"):
+        if not context.require(same, IndexError, _BAD_MASK):
             shape[axis] = context.extent(builder.select(same, extent, 0))
     new = numbers.converted(context, value, view.dtype)
 

@@ -6,13 +6,12 @@ array as well is carried beside it as a boolean, so that a write through either 
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from typing import Any
 
 from clef.frontends.python import numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.patterns import (
     COPIED,
-    UNBOUND,
     AnyNumber,
     AnySequence,
     AnyString,
@@ -23,10 +22,13 @@ from clef.frontends.python.patterns import (
     Same,
     keep_parts,
     map_views,
+    views_in,
 )
 from clef.frontends.python.values import (
+    UNBOUND,
     Axis,
     Base,
+    Frame,
     Maybe,
     Number,
     OneOf,
@@ -51,14 +53,14 @@ class Boundary:
     context: Context
     # Whether anything but the variables that cross can still reach a base.
     is_reachable: Callable[[Base], bool]
-    patterns: dict[str, Pattern] = field(default_factory=dict)
+    patterns: dict[Hashable, Pattern] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._serial = next(serials)
         self._depth = self.context.builder.scope.depth
 
-    def is_older(self, resource: Resource) -> bool:
-        return resource.serial < self._serial
+    def is_older(self, thing: Resource | Frame) -> bool:
+        return thing.serial < self._serial
 
     def settled(self, pattern: Pattern) -> Pattern:
         """The pattern without what exists only inside the region."""
@@ -70,28 +72,21 @@ class Boundary:
 
         return map_views(pattern, settle)
 
-    def collect(self, names: Mapping[str, Value]) -> Carried:
+    def collect(self, value_of: Callable[[Any], Value]) -> Carried:
         """The wires that the current path sends. A link that is left out is false."""
         context = self.context
         carried: Carried = {}
         sources: dict[Key, Base] = {}
         for name, pattern in self.patterns.items():
-            carried.update(self._wires((name,), pattern, names.get(name, UNBOUND), sources))
-        true = context.number(True).wire
-
-        def aliases(base: Base) -> dict[Base, Wire]:
-            return {base: true, **context.state.aliases.get(base, {})}
-
-        for (one, first), (other, second) in combinations(sources.items(), 2):
-            if second in aliases(first):
-                carried[LINK, one, other] = aliases(first)[second]
-        kept: list[Base | None] = []
-        for pattern in self.patterns.values() if sources else ():
-            map_views(pattern, lambda view: kept.append(view.base) or view)  # type: ignore[func-returns-value]
+            carried.update(self._wires((name,), pattern, value_of(name), sources))
+        kept = {view.base for pattern in self.patterns.values() for view in views_in(pattern)}
+        earlier: dict[Base, list[Key]] = {}
         for key, source in sources.items():
-            for base, same in aliases(source).items():
+            for base, same in {source: context.true, **context.state.aliases[source]}.items():
+                carried.update({(LINK, other, key): same for other in earlier.get(base, ())})
                 if self.is_older(base) and (base in kept or self.is_reachable(base)):
                     carried[LINK, key, base] = same
+            earlier.setdefault(source, []).append(key)
         return carried
 
     def _wires(
@@ -149,22 +144,44 @@ class Boundary:
 
     def instantiate(
         self, carried: Carried, bases: Mapping[Base, Base] | None = None
-    ) -> dict[str, Value]:
+    ) -> dict[Hashable, Value]:
         """The variables on the far side. `bases` renames the older bases that patterns name."""
-        made: dict[Hashable, Base] = {old: new for old, new in (bases or {}).items()}
-        names = {
+        made: dict[Hashable, Base] = {}
+        made.update((bases or {}).items())
+        values = {
             name: self._value((name,), pattern, carried, made)
             for name, pattern in self.patterns.items()
         }
-        if links := [(key[1:], same) for key, same in carried.items() if key[0] == LINK]:
-            aliases = {base: dict(known) for base, known in self.context.state.aliases.items()}
-            for ends, same in links:
-                one, other = (
-                    end if isinstance(end, Base) and end not in made else made[end] for end in ends
-                )
-                aliases.setdefault(one, {})[other] = aliases.setdefault(other, {})[one] = same
-            self.context.state.aliases = aliases
-        return names
+        links: dict[Base, dict[Base, Wire]] = {}
+        passed: list[tuple[Base, Base, Wire]] = []
+        for (kind, *ends), same in carried.items():
+            if kind == LINK:
+                one, other = (made.get(end, end) for end in ends)
+                # An end is missing if its variable turned out to have no one type.
+                if isinstance(one, Base) and isinstance(other, Base):
+                    links.setdefault(one, {})[other] = same
+                    if bases and ends[1] in bases:
+                        passed.append((one, other, same))
+        for new, base, same in passed:
+            self._inherit(links, new, base, same)
+        self._link(links)
+        return values
+
+    def _inherit(
+        self, links: dict[Base, dict[Base, Wire]], new: Base, passed: Base, same: Wire
+    ) -> None:
+        """A callee knows nothing of the other names that the caller has for an array."""
+        builder = self.context.builder
+        for base, also in self.context.state.aliases[passed].items():
+            known = links[new].get(base, self.context.false)
+            links[new][base] = builder.any_of(known, builder.all_of(same, also))
+
+    def _link(self, links: Mapping[Base, Mapping[Base, Wire]]) -> None:
+        aliases = self.context.state.aliases
+        for one, others in links.items():
+            aliases[one] = {**aliases[one], **others}
+            for other, same in others.items():
+                aliases[other] = {**aliases[other], one: same}
 
     def _value(
         self, key: Key, pattern: Pattern, carried: Carried, made: dict[Hashable, Base]
@@ -198,9 +215,11 @@ class Boundary:
 
         extents = wires("extents")
         shape = extents if pattern.whole or pattern.base else wires("base_shape")
-        for extent in (*extents, *shape):
-            if extent in carried.values():
-                context.extent(extent)
+        for group in ("extents", "base_shape"):
+            for at, part in enumerate(_groups(pattern).get(group, ())):
+                # A wire that both paths send as it is may be an extent only on these paths.
+                if part is None and _is_made_here(context, carried[*key, group, at]):
+                    context.extent(carried[*key, group, at])
         if pattern.base:
             base = made.get(pattern.base, pattern.base)
         else:
@@ -220,16 +239,10 @@ def _groups(pattern: AnyView) -> dict[str, tuple[Part, ...]]:
 def _part(view: View, group: str, at: int) -> Wire:
     if group == "steps":
         return view.axes[at].step
-    return {"offsets": view.offsets, "extents": view.shape, "base_shape": view.base.shape}[group][
-        at
-    ]
+    groups = {"offsets": view.offsets, "extents": view.shape, "base_shape": view.base.shape}
+    return groups[group][at]
 
 
-def bases_in(value: Value) -> Iterator[Base]:
-    if isinstance(value, View):
-        yield value.base
-    elif isinstance(value, tuple | list):
-        for each in value:
-            yield from bases_in(each)
-    elif isinstance(value, Maybe):
-        yield from bases_in(value.value)
+def _is_made_here(context: Context, wire: Wire) -> bool:
+    op = context.builder.definition.get(wire)
+    return op.name in ("branch", "for", "loop", "call") if op else bool(context.loops)

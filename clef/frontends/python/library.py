@@ -11,7 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, numbers, numerics, printing, standard, views
+from clef.frontends.python import (
+    creation,
+    dense,
+    formats,
+    maths,
+    numbers,
+    numerics,
+    printing,
+    shapes,
+    standard,
+    views,
+)
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     INT,
@@ -24,10 +35,13 @@ from clef.frontends.python.values import (
 )
 
 MODULES = {"math": math, "numpy": np, "numpy.linalg": np.linalg, "sys": sys}
+_INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **creation.FUNCTIONS,
+    **shapes.FUNCTIONS,
     **numerics.FUNCTIONS,
+    **maths.FUNCTIONS,
     **standard.FUNCTIONS,
     **printing.FUNCTIONS,
     np.shape: lambda context, a: attribute(context, a, "shape"),
@@ -58,20 +72,23 @@ def _packed(function: Callable[..., Value]) -> Callable[..., Value]:
 def _item(context: Context, a: Value) -> Number:
     number = numbers.as_number(context, a)
     kind = {"b": bool, "f": float}.get(number.dtype.kind, int)
-    return replace(FUNCTIONS[kind](context, number), shown=number.shown)  # type: ignore[no-any-return]
+    plain: Number = FUNCTIONS[kind](context, number)
+    return replace(plain, shown=number.shown)
 
 
-_AS_FUNCTIONS = "sum prod max min any all mean var std argmax argmin trace dot clip round ravel"
+_AS_FUNCTIONS = """sum prod max min any all mean var std argmax argmin trace dot clip round ravel
+    cumsum cumprod nonzero swapaxes"""
 
 METHODS: dict[str, Callable[..., Value]] = {
     **{name: FUNCTIONS[getattr(np, name)] for name in _AS_FUNCTIONS.split()},
     "astype": creation.astype,
     "copy": lambda context, a: views.copy(context, a) if isinstance(a, View) else a,
-    "flatten": creation.flatten,
-    "reshape": _packed(creation.reshape),
-    "transpose": _packed(creation.transpose),
+    "flatten": shapes.flatten,
+    "reshape": _packed(shapes.reshape),
+    "transpose": _packed(shapes.transpose),
     "fill": lambda c, a, value: dense.assign(c, dense.as_view(c, a), numbers.as_number(c, value)),
     "item": _item,
+    "format": formats.filled,
 }
 
 
@@ -81,8 +98,7 @@ def imported(context: Context, thing: object) -> Value:
         return context.number(thing) if is_supported(thing.dtype) else thing
     if isinstance(thing, float) or (isinstance(thing, int) and -(2**63) <= thing < 2**63):
         return context.number(thing)
-    if type(thing) in (tuple, list):
-        assert isinstance(thing, tuple | list)
+    if isinstance(thing, tuple | list) and type(thing) in (tuple, list):
         return type(thing)(imported(context, each) for each in thing)
     return thing
 
@@ -97,17 +113,34 @@ def attribute(context: Context, value: Value, name: str) -> Value:
                 return Number(context.builder.times(*shape), INT, weak=True)
             case "ndim":
                 return context.number(len(shape))
+            case "itemsize":
+                return context.number(value.dtype.itemsize)
             case "dtype":
                 return value.dtype
             case "T" if isinstance(value, View):
                 return views.transposed(value)
-            case _ if name in METHODS:
+            case _ if name in METHODS and name != "format":
                 return Method(value, name)
-    elif isinstance(value, ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo):
-        if name[0] != "_" and hasattr(value, name):
-            return imported(context, getattr(value, name))
+    elif isinstance(value, str) and name == "format":
+        return Method(value, name)
+    elif isinstance(value, ModuleType) and _is_users(value) and name in vars(value):
+        return context.outside_value(vars(value), name)
+    elif isinstance(value, _INSPECTED) and name[0] != "_" and hasattr(value, name):
+        return imported(context, getattr(value, name))
     owner = f"the module {value.__name__}" if isinstance(value, ModuleType) else describe(value)
     context.refuse(f"the attribute {name!r} of {owner} is not supported")
+
+
+def _is_users(module: ModuleType) -> bool:
+    """Whether a module's variables may change between calls."""
+    return module.__name__.partition(".")[0] not in (*MODULES, "clef")
+
+
+def takes_none(callee: Value) -> bool:
+    """Whether an argument that is None on some paths is no error."""
+    if isinstance(callee, Method):
+        return callee.name == "format"
+    return callee in (print, str, bool, isinstance, format)
 
 
 _signature = cache(inspect.signature)

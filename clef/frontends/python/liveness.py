@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import count
+from typing import NamedTuple
 
 type Names = int  # a set of variables, one bit each
 
@@ -46,34 +47,58 @@ def body_of(node: ast.FunctionDef | ast.Lambda | ast.Module) -> list[ast.stmt]:
     return node.body
 
 
+class Declared(NamedTuple):
+    """The names in `global` and `nonlocal` statements."""
+
+    globals: frozenset[str]
+    own: frozenset[str]  # of either kind
+    anywhere: frozenset[str]  # with those of the functions inside
+
+
+@lru_cache(maxsize=256)
+def declared_names(node: ast.FunctionDef | ast.Lambda | ast.Module) -> Declared:
+    nodes = [each for statement in body_of(node) for each in _own_nodes(statement)]
+    globals_ = frozenset(n for each in nodes if isinstance(each, ast.Global) for n in each.names)
+    own = globals_.union(*(each.names for each in nodes if isinstance(each, ast.Nonlocal)))
+    inner = (declared_names(each).anywhere for each in nodes if isinstance(each, _SCOPES))
+    return Declared(globals_, own, own.union(*inner))
+
+
 @lru_cache(maxsize=256)
 def free_names(node: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
     """The names that a function, or one inside it, reads from enclosing scopes."""
     body = body_of(node)
-    own = {*parameter_names(node), *assigned_names(body)}
+    own = {*parameter_names(node), *assigned_names(body)} - declared_names(node).own
     read: list[str] = []
     for each in (inner for statement in body for inner in _own_nodes(statement)):
         if isinstance(each, ast.Name):
             read.append(each.id)
         elif isinstance(each, _SCOPES):
             read.extend(free_names(each))
+            read.extend(n.id for n in ast.walk(each.args) if isinstance(n, ast.Name))
     return tuple(name for name in dict.fromkeys(read) if name not in own)
 
 
 class Liveness:
     def __init__(self, node: ast.FunctionDef | ast.Lambda | ast.Module) -> None:
         self.body = body_of(node)
-        parameters = [] if isinstance(node, ast.Module) else parameter_names(node)
-        self.local = frozenset([*parameters, *assigned_names(self.body)])
+        assigned, declared = frozenset(assigned_names(self.body)), declared_names(node)
+        self.globals = declared.globals
+        if isinstance(node, ast.Module):
+            found = (each.names for each in ast.walk(node) if isinstance(each, ast.Global))
+            self.local = assigned.union(*found)
+        else:
+            self.local = assigned.union(parameter_names(node)) - declared.own
         self._position: dict[str, int] = defaultdict(count().__next__)
         self.after: dict[ast.stmt, Names] = {}
         self.at_head: dict[ast.stmt, Names] = {}
         self._exposed: dict[ast.stmt, Names] = {}
         # A function that is defined here may read a variable whenever it is called.
-        self._captured = 0
+        self._captured, self.has_closures = self._bits([*declared.anywhere]), False
         for inner in (each for statement in self.body for each in _own_nodes(statement)):
             if isinstance(inner, _SCOPES):
                 self._captured |= self._bits(free_names(inner))
+                self.has_closures = True
         self._block(self.body, 0, 0, 0)
 
     def holds(self, names: Names, name: str) -> bool:

@@ -35,8 +35,11 @@ def as_number(context: Context, value: Value) -> Number:
 
 def as_integer(context: Context, value: Value) -> Wire:
     """An index, an extent or a bound."""
-    if not isinstance(value, Number) or value.dtype.kind == "f":
+    if not isinstance(value, Number) or (value.dtype.kind == "f" and not value.shown):
         context.refuse(f"expected an integer, and found {describe(value)}")
+    if value.dtype.kind == "f":
+        whole = context.builder.compare("slt", rung(context, value), RUNG["f"])
+        context.require(whole, TypeError, "a float cannot be used as an integer")
     wire = widened(context, value, INT)
     if value.dtype == np.uint64:
         fits = context.builder.compare("sge", wire, 0)
@@ -122,7 +125,7 @@ def python_operator(context: Context, ufunc: np.ufunc, operands: list[Number]) -
     elif ufunc in _SHIFTS:
         context.require(builder.compare("sge", wires[1], 0), ValueError, "negative shift count")
     elif ufunc is np.power:
-        _check_power(context, dtype, *wires, result)
+        _check_power(context, dtype, wires[0], wires[1], result)
     if ufunc in ufuncs.ORDERS:
         return Number(result, BOOL, weak=True)
     shown = shown_after(context, ufunc, operands)

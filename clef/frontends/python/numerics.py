@@ -9,8 +9,12 @@ import numpy as np
 
 from clef.frontends.python import creation, dense, indexing, numbers, ufuncs, views
 from clef.frontends.python.context import Context
+from clef.frontends.python.prelude import composites
 from clef.frontends.python.values import BOOL, FLOAT, INT, Number, Value, View
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
+
+MOST_PLACES = 15
 
 
 def write_back(context: Context, target: View, result: dense.Operand) -> View:
@@ -45,36 +49,37 @@ def outer_of(ufunc: np.ufunc, context: Context, a: Value, b: Value) -> Value:
 
 def _vector(context: Context, value: Value) -> View:
     view = dense.as_view(context, value)
-    return view if view.rank == 1 else creation.flatten(context, view)
+    return view if view.rank == 1 else views.flattened(context, view)
 
 
-def where(context: Context, condition: Value, x: Value, y: Value) -> Value:
+def where(context: Context, condition: Value, x: Value = None, y: Value = None) -> Value:
+    if x is None and y is None:
+        return context.call_prelude(composites.nonzero, dense.as_view(context, condition))
     operands = [dense.as_operand(context, each) for each in (condition, x, y)]
     dtype = dense.promoted(operands[1:])
     return dense.elementwise(context, operands, [BOOL, dtype, dtype], dtype, context.builder.select)
 
 
 def clip(context: Context, a: Value, a_min: Value = None, a_max: Value = None) -> Value:
-    builder, operand = context.builder, dense.as_operand(context, a)
-    result: Value = replace(operand, weak=False) if isinstance(operand, Number) else operand
+    operand = dense.as_operand(context, a)
+    result = replace(operand, weak=False) if isinstance(operand, Number) else operand
     for ufunc, bound in ((np.maximum, a_min), (np.minimum, a_max)):
-        limit = bound
-        if (
-            isinstance(bound, Number)
-            and bound.weak
-            and bound.dtype == INT
-            and operand.dtype.kind in "iu"
-        ):
-            # A Python bound beyond the array's type is no bound at all.
-            ends = np.iinfo(operand.dtype)
-            inside = (
-                ("maxsi", ends.min) if ufunc is np.maximum else ("minsi", min(ends.max, 2**63 - 1))
-            )
-            if operand.dtype != INT:
-                limit = replace(bound, wire=builder.scalar(inside[0], bound.wire, inside[1]))
-        if limit is not None:
+        if bound is not None:
+            limit = _within_type(context, ufunc, bound, operand.dtype)
             result = dense.apply_ufunc(context, ufunc, [result, limit])
     return creation.astype(context, result) if result is operand else result
+
+
+def _within_type(context: Context, ufunc: np.ufunc, bound: Value, dtype: np.dtype) -> Value:
+    """To `clip`, a Python int beyond the array's type is no bound at all."""
+    is_int = isinstance(bound, Number) and bound.weak and bound.dtype == INT
+    if not is_int or dtype.kind not in "iu" or dtype == INT:
+        return bound
+    ends = np.iinfo(dtype)
+    end = ends.min if ufunc is np.maximum else min(ends.max, 2**63 - 1)
+    return replace(
+        bound, wire=context.builder.scalar(ufuncs.operation(ufunc, "i"), bound.wire, end)
+    )
 
 
 def _reduced(
@@ -135,14 +140,26 @@ def mean(context: Context, a: Value, axis: Value = None, *, keepdims: Value = No
     return dense.apply_ufunc(context, np.divide, [total, _count(context, view, axis)])
 
 
-def variance(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
-    centre = mean(context, a, axis, keepdims=context.number(True))
-    spread = dense.apply_ufunc(context, np.subtract, [a, centre])
-    return mean(context, dense.apply_ufunc(context, np.square, [spread]), axis, keepdims=keepdims)
+def variance(
+    context: Context, a: Value, axis: Value = None, *, ddof: Value = None, keepdims: Value = None
+) -> Value:
+    view = dense.as_view(context, a)
+    centre = mean(context, view, axis, keepdims=context.number(True))
+    spread = dense.apply_ufunc(context, np.subtract, [view, centre])
+    squares = dense.apply_ufunc(context, np.square, [spread])
+    count = _count(context, view, axis)
+    if ddof is not None:
+        free = context.builder.minus(count.wire, numbers.as_integer(context, ddof))
+        count = replace(count, wire=creation.at_least_zero(context, free))
+    total = _reduced(context, np.add, squares, axis, squares.dtype, keepdims)
+    return dense.apply_ufunc(context, np.divide, [total, count])
 
 
-def deviation(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
-    return dense.apply_ufunc(context, np.sqrt, [variance(context, a, axis, keepdims=keepdims)])
+def deviation(
+    context: Context, a: Value, axis: Value = None, *, ddof: Value = None, keepdims: Value = None
+) -> Value:
+    squared = variance(context, a, axis, ddof=ddof, keepdims=keepdims)
+    return dense.apply_ufunc(context, np.sqrt, [squared])
 
 
 def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
@@ -153,10 +170,10 @@ def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
         best = dense.reduce_axes(context, ufunc, view, [along], view.dtype)
         view = views.transposed(view, [*(k for k in range(view.rank) if k != along), along])
 
-        def first(at: Any) -> Wire:
+        def first(at: Wires) -> Wire:
             wanted = best.wire if isinstance(best, Number) else views.read(context, best, at)
 
-            def candidate(k: Any) -> Wire:
+            def candidate(k: Wires) -> Wire:
                 element = views.read(context, view, [*at, *k])
                 found = ufuncs.compare(builder, view.dtype.kind, "eq", element, wanted)
                 is_nan = ufuncs.KERNELS[np.isnan](builder, view.dtype.kind, element)
@@ -208,11 +225,40 @@ def norm(context: Context, x: Value, *, axis: Value = None) -> Value:
     )
 
 
-def rounded(context: Context, a: Value) -> Value:
+def rounded(context: Context, a: Value, decimals: Value = None) -> Value:
     operand = dense.as_operand(context, a)
+    places = 0 if decimals is None else context.known(decimals, "the number of digits")
+    if not 0 <= places <= MOST_PLACES:
+        context.refuse(f"round supports from 0 to {MOST_PLACES} digits")
     if operand.dtype.kind in "iu":
         return creation.astype(context, operand)
-    return dense.apply_ufunc(context, np.rint, [operand])
+    if not places:
+        return dense.apply_ufunc(context, np.rint, [operand])
+    scale = context.number(10.0**places)
+    whole = rounded(context, dense.apply_ufunc(context, np.multiply, [operand, scale]))
+    return dense.apply_ufunc(context, np.divide, [whole, scale])
+
+
+def diagonal_or_matrix(context: Context, v: Value) -> View:
+    view, builder = dense.as_view(context, v), context.builder
+    if view.rank > 2:
+        context.refuse("diag takes a vector or a matrix")
+    if view.rank == 2:
+        count = context.extent(builder.scalar("minsi", *view.shape))
+        result = views.tabulate(
+            context, [count], view.dtype, lambda at: views.read(context, view, [*at, *at])
+        )
+        view.base.frozen = result.base.frozen = "diag gives a view of it; index it or copy it first"
+        return result
+
+    def element(at: Wires) -> Wire:
+        return builder.select(builder.compare("eq", *at), views.read(context, view, at[:1]), 0)
+
+    return views.tabulate(context, view.shape * 2, view.dtype, element)
+
+
+def _composite(function: Callable[..., object]) -> Callable[..., Value]:
+    return lambda context, *given, **named: context.call_prelude(function, *given, **named)
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
@@ -240,4 +286,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.dot: dot,
     np.linalg.norm: norm,
     np.round: rounded,
+    np.around: rounded,
+    np.diag: diagonal_or_matrix,
+    **{getattr(np, each.__name__): _composite(each) for each in composites.FUNCTIONS},
 }

@@ -1,13 +1,17 @@
 """Passing values to a function of its own: their types as a signature, and their wires."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from clef.frontends.python.context import Context
+from clef.frontends.python.joins import Key
+from clef.frontends.python.patterns import Pattern
 from clef.frontends.python.values import (
     Axis,
     Base,
+    Formatted,
     Maybe,
+    Method,
     Number,
     OneOf,
     Range,
@@ -19,12 +23,24 @@ from clef.frontends.python.values import (
     serials,
 )
 from clef.hypergraph.graph import Wire
+from clef.hypergraph.types import Type
 
 type _Maker = Callable[[Context, Iterator[Wire], Sequence[Base]], Value]
 
 
+@dataclass
+class Summary:
+    """What a caller needs to know of a function. It grows until the function's body agrees."""
+
+    name: str
+    bases: list[Base]  # stand for the caller's arrays, in order
+    result: Pattern | None = None
+    carried: dict[Key, Type] = field(default_factory=dict)
+    written: frozenset[int] = frozenset()  # positions among the console and the bases
+
+
 def stand_in(base: Base) -> Base:
-    return replace(base, loop_depth=0, visible=True, serial=next(serials))
+    return replace(base, loop_depth=0, visible=True, holders={}, serial=next(serials))
 
 
 class Inputs:
@@ -37,7 +53,7 @@ class Inputs:
         self._context = context
         self.wires: list[Wire] = []
         self.bases: list[Base] = []
-        self._signature: list[Hashable] = []
+        self._signature: list[object] = []
         self._makers = [self._take(arguments, fixed=False), self._take(outer, fixed=True)]
         for base in self.bases:
             self._signature.append((base.dtype, len(base.shape), base.frozen, base.read_only))
@@ -88,7 +104,7 @@ class Inputs:
                 self._signature.append(value.options)
                 selector = self._wire(value.selector, fixed=False)
                 return lambda c, w, _: replace(value, selector=selector(c, w))
-            case Range() | Text() | Zipped() | slice():
+            case Range() | Text() | Formatted() | Method() | Zipped() | slice():
                 return lambda *_: Unusable("it cannot be passed to a recursive function")
         self._signature.append(value if isinstance(value, Hashable) else id(value))
         return lambda *_: value
@@ -97,9 +113,8 @@ class Inputs:
         if view.base not in self.bases:
             self.bases.append(view.base)
         at, whole = self.bases.index(view.base), self._context.is_whole(view)
-        self._signature.append(
-            (at, whole, tuple(axis.along for axis in view.axes), view.checked, view.row_major)
-        )
+        along = tuple(axis.along for axis in view.axes)
+        self._signature.append((at, whole, along, len(view.offsets), view.checked, view.row_major))
         if whole:
             return lambda callee, _, bases: replace(
                 callee.whole(bases[at]), row_major=view.row_major

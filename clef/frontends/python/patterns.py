@@ -1,14 +1,16 @@
 """What a variable can be where paths meet: the join of its types, shapes and bases."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from clef.frontends.python import dense
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
+    INT,
     RUNG,
+    UNBOUND,
     Base,
     Maybe,
     Number,
@@ -20,19 +22,13 @@ from clef.frontends.python.values import (
 )
 from clef.hypergraph.graph import Wire
 
-
-class Unbound:
-    """The value of a variable that has none."""
-
-
-UNBOUND = Unbound()
-
 type Part = Wire | int | None  # the same wire or constant on every path, or None if it varies
 
 
 @dataclass(frozen=True, eq=False)
 class Same:
     value: Value
+    constants: tuple[int, ...] = ()  # the value, if it is a Python int that is known
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Same) or type(self.value) is not type(other.value):
@@ -49,6 +45,7 @@ class AnyNumber:
     dtype: np.dtype
     weak: bool
     mixed: bool
+    constants: tuple[int, ...] = field(default=(), compare=False)  # the extreme ones that it may be
 
 
 @dataclass(frozen=True)
@@ -116,14 +113,16 @@ def pattern_of(context: Context, value: Value) -> Pattern:
             return AnyString(value.options)
         case Unusable():
             return value
+        case Number(wire, weak=True) if value.dtype == INT and wire in context.builder.constants:
+            return Same(value, (context.builder.constants[wire],))
     return Same(value)
 
 
 def varying(pattern: Pattern) -> Pattern:
     """The pattern with its numbers free to change."""
     match pattern:
-        case Same(Number() as number):
-            return AnyNumber(number.dtype, number.weak, number.shown is not None)
+        case Same(Number() as number, constants):
+            return AnyNumber(number.dtype, number.weak, number.shown is not None, constants)
         case AnySequence(kind, items):
             return AnySequence(kind, tuple(map(varying, items)))
     return pattern
@@ -138,6 +137,17 @@ def map_views(pattern: Pattern, change: Callable[[AnyView], AnyView]) -> Pattern
         case Perhaps(inner, otherwise_none):
             return Perhaps(map_views(inner, change), otherwise_none)
     return pattern
+
+
+def views_in(pattern: Pattern) -> Iterator[AnyView]:
+    match pattern:
+        case AnyView():
+            yield pattern
+        case AnySequence(_, items):
+            for item in items:
+                yield from views_in(item)
+        case Perhaps(inner):
+            yield from views_in(inner)
 
 
 def keep_parts(view: AnyView, keep: Callable[[Wire], bool]) -> AnyView:
@@ -170,36 +180,34 @@ def absent_somewhere(pattern: Pattern) -> Pattern:
 def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
     if one == other:
         return one
-    for first, second in ((one, other), (other, one)):
-        if isinstance(first, Unusable):
-            return first
+    for each in (one, other):
+        if isinstance(each, Unusable):
+            return each
     for absent, otherwise_none in ((UNBOUND, False), (None, True)):
         present = [
-            each.inner
-            if isinstance(each, Perhaps) and each.otherwise_none == otherwise_none
-            else each
-            for each in (one, other)
-            if each != Same(absent)
+            _unwrapped(each, otherwise_none) for each in (one, other) if each != Same(absent)
         ]
         if present != [one, other]:
             inner = present[0] if len(present) == 1 else join(context, *present)
             return Perhaps(absent_somewhere(inner), otherwise_none)
-    match varying(one), varying(other):
-        case AnyNumber() as left, AnyNumber() as right:
-            return _join_numbers(context, left, right)
-        case AnySequence(kind, lefts), AnySequence(other_kind, rights) if (
-            kind is other_kind and len(lefts) == len(rights)
-        ):
-            assert isinstance(one, AnySequence) and isinstance(other, AnySequence)  # noqa: PT018
+    left, right = varying(one), varying(other)
+    if isinstance(left, AnyNumber) and isinstance(right, AnyNumber):
+        return _join_numbers(context, left, right)
+    if _described(one) == _described(other):
+        if isinstance(one, AnyView) and isinstance(other, AnyView):
+            return _join_views(context, one, other)
+        if isinstance(one, AnySequence) and isinstance(other, AnySequence):
             pairs = zip(one.items, other.items, strict=True)
-            return AnySequence(kind, tuple(join(context, a, b) for a, b in pairs))
-        case AnyView() as left, AnyView() as right if left.dtype == right.dtype and len(
-            left.along
-        ) == len(right.along):
-            return _join_views(context, left, right)
+            return AnySequence(one.kind, tuple(join(context, a, b) for a, b in pairs))
     if _options(one) and _options(other):
         return AnyString(tuple(dict.fromkeys(_options(one) + _options(other))))
     return Unusable(f"it is {_described(one)} on one path and {_described(other)} on another")
+
+
+def _unwrapped(pattern: Pattern, otherwise_none: bool) -> Pattern:
+    if isinstance(pattern, Perhaps) and pattern.otherwise_none == otherwise_none:
+        return pattern.inner
+    return pattern
 
 
 def _options(pattern: Pattern) -> tuple[str, ...]:
@@ -221,12 +229,15 @@ def _described(pattern: Pattern) -> str:
 
 def _join_numbers(context: Context, one: AnyNumber, other: AnyNumber) -> AnyNumber:
     dtype = dense.promoted([Number(context.zero, each.dtype, each.weak) for each in (one, other)])
-    mixed = (
-        one.mixed
-        or other.mixed
-        or {RUNG[e.kind] for e in (one.dtype, other.dtype, dtype)} != {RUNG[dtype.kind]}
-    )
-    return AnyNumber(dtype, one.weak and other.weak, mixed)
+    known = sorted(one.constants + other.constants)
+    constants = (*known[:1], *known[-1:])
+    if dtype.kind in "iu":
+        # A sentinel such as -1 or 10**9 is only compared with the elements, and need not fit them.
+        ends = np.iinfo(dtype)
+        dtype = dtype if all(ends.min <= each <= ends.max for each in constants) else INT
+    rungs = {RUNG[each.kind] for each in (one.dtype, other.dtype, dtype)}
+    mixed = one.mixed or other.mixed or len(rungs) > 1
+    return AnyNumber(dtype, one.weak and other.weak, mixed, constants if dtype == INT else ())
 
 
 def _join_views(context: Context, one: AnyView, other: AnyView) -> AnyView:
@@ -238,15 +249,21 @@ def _join_views(context: Context, one: AnyView, other: AnyView) -> AnyView:
     def part(left: Part, right: Part, *, guess: bool) -> Part:
         if left is None or right is None or left == right:
             return left if left == right else None
-        same = context.builder.compare("eq", left, right)
+        builder = context.builder
+        homes = [builder.home[each] for each in (left, right) if isinstance(each, Wire)]
+        if sum(home.depth > builder.scope.depth for home in homes) == 2:
+            return None  # each is inside its own arm, and no operation can take both
+        same = builder.compare("eq", left, right)
         return left if (context.prover.holds if guess else context.prover.proves)(same) else None
 
     extents, rank = parts(one.extents, other.extents, guess=True), len(one.along)
     row_major = one.row_major and other.row_major
-    alike = one.along == other.along and len(one.offsets) == len(other.offsets)
+    alike = (
+        len({(each.along, len(each.offsets), len(each.base_shape)) for each in (one, other)}) == 1
+    )
     if one.copied or other.copied or not alike:
         whole = (tuple(range(rank)), (0,) * rank, (1,) * rank, extents, extents)
-        return AnyView(None, one.dtype, *whole, True, False, False, COPIED, copied=True)  # noqa: FBT003
+        return AnyView(None, one.dtype, *whole, True, False, False, COPIED, copied=True)
     whole_base = one.whole and other.whole
     return AnyView(
         one.base if one.base is other.base else None,

@@ -1,4 +1,4 @@
-"""`print`, and the formatting of strings, which exist only to be printed."""
+"""`print`."""
 
 import math
 import re
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, numbers, ufuncs
+from clef.frontends.python import dense, formats, numbers, ufuncs, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.flow import Flow
+from clef.frontends.python.loops import Loops
 from clef.frontends.python.prelude import arrays, floats, intrinsics
 from clef.frontends.python.values import (
     BOOL,
@@ -21,6 +21,7 @@ from clef.frontends.python.values import (
     Maybe,
     Number,
     OneOf,
+    Repeated,
     Text,
     Value,
     View,
@@ -31,78 +32,18 @@ from clef.hypergraph.graph import Wire
 from clef.hypergraph.operations import SCIENTIFIC_BYTES
 from clef.hypergraph.types import CONSOLE, I8, Array
 
-_SPECIFICATION = re.compile(r"([<>]?)([+ ]?)(0?)(\d*)(\.\d+)?([dfeEgG]?)")
-_PERCENT = re.compile(r"%(-?)([+ ]?0?\d*(?:\.\d+)?)(.?)")
-
-
-def formatted(context: Context, value: Value, specification: str) -> Value:
-    """What `format` gives."""
-    if isinstance(value, str):
-        try:
-            return format(value, specification)
-        except ValueError as error:
-            context.refuse(str(error))
-    if not specification:
-        if isinstance(value, Number) and value.dtype == np.float32:
-            return replace(value, wire=numbers.widened(context, value, FLOAT), dtype=FLOAT)
-        return snapshot(context, value)
-    number, match = numbers.as_number(context, value), _SPECIFICATION.fullmatch(specification)
-    if match:
-        align, sign, zero, width, precision, kind = match.groups()
-        whole = kind in ("", "d")
-        if not (zero and align) and not (whole and (precision or number.dtype.kind == "f")):
-            flags = ("-" if align == "<" else "") + sign + zero + width + (precision or "")
-            integer = "llu" if number.dtype == np.uint64 else "lld"
-            return Formatted(number, f"%{flags}{integer if whole else kind}")
-    context.refuse(f"the format {specification!r} is not supported for {describe(value)}")
-
-
-def snapshot(context: Context, value: Value) -> Value:
-    """A string shows an array as it was when the string was made."""
-    if isinstance(value, View):
-        return creation.array(context, value)
-    return value
-
-
-def interpolated(context: Context, template: str, operand: Value) -> Text:
-    """What `template % operand` gives."""
-    values = list(operand) if isinstance(operand, tuple) else [operand]
-    parts: list[Value] = []
-    end = 0
-    for match in _PERCENT.finditer(template):
-        left, flags, kind = match.groups()
-        parts.append(template[end : match.start()])
-        end = match.end()
-        if kind == "%":
-            parts.append("%")
-        elif not values:
-            context.refuse("not enough arguments for the format string")
-        elif kind == "s" and not flags:
-            parts.append(snapshot(context, values.pop(0)))
-        else:
-            value = numbers.as_number(context, values.pop(0))
-            value = (
-                numbers.truncated(context, value)
-                if kind == "d" and value.dtype.kind == "f"
-                else value
-            )
-            parts.append(formatted(context, value, ("<" if left else "") + flags + (kind or "%")))
-    if values:
-        context.refuse("not all arguments are used by the format string")
-    return Text((*parts, template[end:]))
-
 
 def write(context: Context, template: str, wires: Sequence[Wire] = ()) -> None:
     def effect(console: Wire) -> Wire:
         return context.builder.add("write", [console, *wires], [CONSOLE], {"format": template})[0]
 
-    context.change(context.console, effect)
+    context.state.contents[context.console] = context.changed(context.console, effect)
 
 
 class _Printer:
     """Gathers what one C format can print, and writes it when something else comes."""
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Loops) -> None:
         self.flow = flow
         self.template = ""
         self.wires: list[Wire] = []
@@ -128,7 +69,7 @@ class _Printer:
         match value:
             case str() | None | np.dtype() | int():
                 text = repr(value) if quoted else str(value)
-                if "\0" in text or not text.isprintable() and re.search("[\ud800-\udfff]", text):
+                if re.search("[\0\ud800-\udfff]", text):
                     flow.refuse("a string with a NUL or a lone surrogate cannot be printed")
                 self.template += text.replace("%", "%%")
             case Text(parts) if not quoted:
@@ -146,18 +87,20 @@ class _Printer:
                 self.either(builder.compare("eq", selector, len(others)), last, rest, quoted=quoted)
             case Maybe():
                 self.either(value.present, value.value, None, quoted=quoted)
-            case Formatted(number, conversion):
+            case Formatted(number, conversion) if not quoted:
                 self.converted(number, conversion)
+            case Repeated(text, count):
+                self.flush()
+                flow.loop(count, lambda _: print_values(flow, text, end=""), (), lambda _: True)
             case Number():
                 self.number(value, quoted=quoted)
             case View() if not quoted:
                 self.flush()
                 shape = dense.from_sequence(flow, [Number(extent, INT) for extent in value.shape])
-                flow.call_prelude(arrays.write_array, creation.flatten(flow, value), shape)
+                flow.call_prelude(arrays.write_array, views.flattened(flow, value), shape)
             case _:
-                flow.refuse(
-                    f"printing {describe(value)}{' inside a tuple' * quoted} is not supported"
-                )
+                where = " inside a tuple" if quoted else ""
+                flow.refuse(f"printing {describe(value)}{where} is not supported")
 
     def converted(self, number: Number, conversion: str) -> None:
         builder = self.flow.builder
@@ -189,7 +132,7 @@ class _Printer:
 
 
 def print_values(
-    flow: Flow, *values: Value, sep: Value = None, end: Value = None, flush: Value = None
+    flow: Loops, *values: Value, sep: Value = None, end: Value = None, flush: Value = None
 ) -> None:
     printer = _Printer(flow)
     for at, value in enumerate(values):
@@ -213,7 +156,8 @@ def _parse_float(context: Context, text: View, like: Number) -> Number:
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     print: print_values,
-    str: lambda context, value: Text((snapshot(context, value),)),
+    str: formats.text_of,
+    format: lambda context, value, how="": formats.field(context, value, None, how),
     intrinsics.write_byte: lambda c, code: write(c, "%c", [numbers.as_integer(c, code)]),
     intrinsics.write_integer: lambda flow, value: print_values(flow, value, end=""),
     intrinsics.format_scientific: _format_scientific,

@@ -16,8 +16,9 @@ from clef.frontends.python.arguments import (
     UnsupportedArgumentError,
     analyse,
 )
-from clef.frontends.python.calls import Restart, Translator, Unit
-from clef.frontends.python.flow import Unfinished
+from clef.frontends.python.calls import RestartError, Unit
+from clef.frontends.python.flow import UnfinishedError
+from clef.frontends.python.functions import Translator
 from clef.frontends.python.liveness import liveness_of
 from clef.frontends.python.results import Rebuild, Results
 from clef.frontends.python.source import read_file
@@ -47,7 +48,8 @@ def load_script(path: Path, *, speculate: bool = True) -> Hypergraph:
 
     def translate(translator: Translator) -> Hypergraph:
         translator.liveness = liveness = liveness_of(source.tree)
-        translator.frames.append(Frame(source, {"__name__": "__main__"}, local=liveness.local))
+        translator.frames.append(Frame(source, local=liveness.local | {"__name__"}))
+        translator.bind("__name__", "__main__")
         translator.block(liveness.body)
         return _assemble(translator, [], [], {}, script=True)
 
@@ -98,9 +100,9 @@ def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Locatio
         translator = Translator(unit)
         try:
             result = translate(translator)
-        except Restart:
+        except RestartError:
             continue
-        except Unfinished as unfinished:
+        except UnfinishedError as unfinished:
             raise unfinished.refusal from None
         except RecursionError:
             raise Refusal("the source is nested too deeply", place) from None
@@ -139,7 +141,7 @@ def _receive(
         hints[translator.one] = 1
         bases.append(
             Base(wire, 0, storage.dtype, tuple(shape), True, storage.read_only, storage.frozen)
-        )  # noqa: FBT003
+        )
     if translator.speculate:
         translator.prover.hints = hints
 
@@ -185,7 +187,7 @@ def _assemble(
     script: bool = False,
 ) -> Hypergraph:
     builder, unit = translator.builder, translator.unit
-    written = [base for base in bases if base in translator.state.contents]
+    written = [base for base in bases if translator.state.contents[base]]
     updates = tuple(
         (2 + at, builder.root.parameters.index(base.initial)) for at, base in enumerate(written)
     )

@@ -5,7 +5,7 @@ assumption that is tested once, before the code that relies on it. The entry gua
 assumes what held at its first call; the guard of a loop nest assumes what lets the nest run.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
@@ -28,6 +28,7 @@ from clef.hypergraph.types import I1, I64
 # Leaving facts out can only lose proofs, and keeps each question small.
 _MOST_ATOMS = 16
 _MOST_CHOICES = 6
+_MOST_ASSUMPTIONS = 24
 _DEEPEST_CONDITION = 6
 
 
@@ -46,7 +47,8 @@ class Prover:
         self.nest: NestGuard | None = None
         self.indices: set[Wire] = set()
         self._path: list[tuple[Wire, bool]] = []
-        self._assumed: dict[Wire, list[Clause]] = {}
+        # The latest clauses of the entry guard that mention each atom, by their coefficients.
+        self._assumed: dict[Wire, dict[Hashable, Clause]] = {}
 
     @contextmanager
     def assuming(self, *conditions: Wire, truth: bool = True) -> Iterator[None]:
@@ -132,8 +134,8 @@ class Prover:
         atoms = [*dict.fromkeys([*_atoms(goal), *about])]
         choices = 0
         for atom in atoms:  # grows
-            sources = (self.ranges.definitions, on_path, self._assumed)
-            for clause in (each for source in sources for each in source.get(atom, ())):
+            known = [*self.ranges.definitions.get(atom, ()), *on_path.get(atom, ())]
+            for clause in (*known, *self._assumed.get(atom, {}).values()):
                 new = [each for each in _atoms([clause]) if each not in atoms]
                 room = len(atoms) + len(new) <= _MOST_ATOMS
                 if room and clause not in clauses and (len(clause) < 2 or choices < _MOST_CHOICES):
@@ -191,7 +193,8 @@ class Prover:
             return False
 
         def held(form: Affine) -> bool:
-            return bool(form.constant + sum(k * self._hint(a) for a, k in form.terms.items()) >= 0)
+            values = [factor * (self._hint(atom) or 0) for atom, factor in form.terms.items()]
+            return bool(form.constant + sum(values) >= 0)
 
         chosen = [tuple(filter(held, clause)) for clause in needs]
         if not all(map(self._is_computable, needs)):
@@ -202,9 +205,17 @@ class Prover:
             return False
         for clause in chosen:
             self.entry_guard[self._wire(clause)] = None
-            for atom in _atoms([clause]):
-                self._assumed.setdefault(atom, []).append(clause)
+            self._assume(clause)
         return True
+
+    def _assume(self, clause: Clause) -> None:
+        """A clause was not provable, so it is stronger than one that differs only by a constant."""
+        key = tuple(frozenset(form.terms.items()) for form in clause)
+        for atom in _atoms([clause]):
+            latest = self._assumed.setdefault(atom, {})
+            latest[key] = clause
+            if len(latest) > _MOST_ASSUMPTIONS:
+                del latest[next(iter(latest))]
 
     def _guard_nest(self, denial: list[Clause]) -> bool:
         needs = self._needs(denial, at_entry=False) if self.nest else None

@@ -58,16 +58,15 @@ class Results:
         self._context.refuse(f"returning {describe(value)} is not supported")
 
     def _number(self, number: Number) -> Rebuild:
-        at, shown = self._send(number.wire), number.shown and self._send(number.shown)
+        at, shown = self._send(number.wire), self._send(number.shown) if number.shown else None
         own, modulus = RUNG[number.dtype.kind], 1 << 8 * number.dtype.itemsize
 
         def rebuild(outputs: Sequence[Any], _: Arguments) -> Any:
             rung = own if shown is None else outputs[shown]
             if number.weak or rung != own:
                 return (bool, int, float)[rung](outputs[at])
-            return number.dtype.type(
-                outputs[at] % modulus if number.dtype.kind == "u" else outputs[at]
-            )
+            unsigned = number.dtype.kind == "u"
+            return number.dtype.type(outputs[at] % modulus if unsigned else outputs[at])
 
         return rebuild
 
@@ -75,7 +74,7 @@ class Results:
         if base in self._storages:
             at = self._storages.index(base)
             return lambda _, given: given.arrays[at]
-        aliases = self._context.state.aliases.get(base, {})
+        aliases = self._context.state.aliases[base]
         if base not in self._fresh:
             self._fresh[base] = self._send(self._context.current(base))
         position = self._fresh[base]
@@ -102,6 +101,7 @@ class Results:
 
         def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
             array = base(outputs, given)
+            array = array if len(offsets) == array.ndim else array.reshape(-1)
             shape = [outputs[extent] for _, _, extent in axes]
             if 0 in shape:
                 return np.empty(shape, array.dtype)
@@ -109,9 +109,8 @@ class Results:
                 0 if along is None else array.strides[along] * outputs[step]
                 for along, step, _ in axes
             ]
-            result = as_strided(
-                array[tuple(slice(outputs[at], None) for at in offsets)], shape, strides
-            )
+            start = array[tuple(slice(outputs[at], None) for at in offsets)]
+            result = as_strided(start, shape, strides)
             same = (
                 each
                 for each in given.originals

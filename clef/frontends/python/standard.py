@@ -1,6 +1,5 @@
-"""Python's built-in functions and its `math` module, on numbers."""
+"""Python's built-in functions and operators."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -27,19 +26,23 @@ from clef.frontends.python.values import (
     describe,
 )
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, SCALAR_OPERATIONS
 
 
 def operator(context: Context, ufunc: np.ufunc, operands: list[Value]) -> Value:
     """One of Python's operators, on numbers or arrays."""
     if all(isinstance(each, Number) and each.weak for each in operands):
         return numbers.python_operator(context, ufunc, operands)
-    if not any(
-        isinstance(each, Number | View) and not getattr(each, "weak", False) for each in operands
-    ):
+    if not any(_is_numpys(each) for each in operands):
+        floating = ufunc is np.divide or any(getattr(e, "dtype", INT) == FLOAT for e in operands)
+        if floating and all(isinstance(each, Number | int) for each in operands):
+            return operator(context, ufunc, [to_float(context, each) for each in operands])
         named = " and ".join(map(describe, operands))
         context.refuse(f"the operator {ufunc.__name__} is not supported for {named}")
     return dense.apply_ufunc(context, ufunc, operands)
+
+
+def _is_numpys(value: Value) -> bool:
+    return isinstance(value, View) or (isinstance(value, Number) and not value.weak)
 
 
 def truth(context: Context, value: Value) -> Wire:
@@ -49,6 +52,9 @@ def truth(context: Context, value: Value) -> Wire:
             return ufuncs.truth(builder, value.dtype.kind, value.wire)
         case Maybe():
             return builder.all_of(value.present, truth(context, value.value))
+        case OneOf(selector, options):
+            filled = [at for at, option in enumerate(options) if option]
+            return builder.any_of(*(builder.compare("eq", selector, at) for at in filled))
         case None | str() | tuple() | list():
             return context.number(bool(value)).wire
     context.refuse(f"the truth of {describe(value)} is not supported")
@@ -60,7 +66,7 @@ def selected(context: Context, condition: Wire, then: Value, otherwise: Value) -
         return then if context.builder.constants[condition] else otherwise
     pattern = join(context, pattern_of(context, then), pattern_of(context, otherwise))
     boundary = Boundary(context, lambda _: True, {"": pattern})
-    one, other = boundary.collect({"": then}), boundary.collect({"": otherwise})
+    one, other = boundary.collect(lambda _: then), boundary.collect(lambda _: otherwise)
     if not all(isinstance(each, Number | str | OneOf) for each in (then, otherwise)):
         context.refuse(f"cannot choose between {describe(then)} and {describe(otherwise)} here")
     chosen = {key: context.builder.select(condition, one[key], other[key]) for key in one}
@@ -70,13 +76,8 @@ def selected(context: Context, condition: Wire, then: Value, otherwise: Value) -
 def _extreme(order: np.ufunc) -> Callable[..., Value]:
     def better(context: Context, best: Value, other: Value) -> Value:
         pair = [numbers.as_number(context, each) for each in (other, best)]
-        dtype = best.dtype
-        if dtype.kind in "iu" and (dtype, best.weak, None, None) == (
-            other.dtype,
-            other.weak,
-            best.shown,
-            other.shown,
-        ):
+        dtype, alike = best.dtype, (best.dtype, best.weak) == (other.dtype, other.weak)
+        if dtype.kind in "iu" and alike and not (best.shown or other.shown):
             name = ufuncs.operation(np.maximum if order is np.greater else np.minimum, dtype.kind)
             return replace(best, wire=context.builder.scalar(name, best.wire, other.wire))
         return selected(context, operator(context, order, [*pair]).wire, other, best)
@@ -127,6 +128,12 @@ def make_range(context: Context, first: Value, stop: Value = None, step: Value =
     return Range(bounds[0] if len(bounds) == 2 else context.zero, bounds[-1], stride)
 
 
+def zipped(context: Context, first: Value, *others: Value, strict: Value = None) -> Zipped:
+    if strict is not None and context.known(strict, "strict"):
+        context.refuse("zip with strict=True is not supported")
+    return Zipped("zip", (first, *others))
+
+
 def to_int(context: Context, x: Value) -> Number:
     number = numbers.as_number(context, x)
     if number.dtype == np.uint64:
@@ -143,7 +150,7 @@ def to_float(context: Context, x: Value) -> Number:
         context.refuse(str(error))
 
 
-def _to_integer(name: str) -> Callable[..., Value]:
+def to_integer(name: str) -> Callable[..., Value]:
     def rounding(context: Context, x: Value) -> Number:
         number = numbers.as_number(context, x)
         if number.dtype.kind == "f":
@@ -155,86 +162,26 @@ def _to_integer(name: str) -> Callable[..., Value]:
 
 def rounded(context: Context, number: Value, ndigits: Value = None) -> Value:
     if ndigits is None:
-        return _to_integer("roundeven")(context, number)
-    value, places = (
-        numbers.as_number(context, number),
-        context.known(ndigits, "the number of digits"),
-    )
-    if not 0 <= places <= 15:
-        context.refuse("round supports from 0 to 15 digits")
+        return to_integer("roundeven")(context, number)
+    value = numbers.as_number(context, number)
+    result = numerics.rounded(context, value, ndigits) if value.dtype != BOOL else value
     if value.dtype.kind != "f":
         return operator(context, np.positive, [value])
     if value.weak:
         result = context.call_prelude(routines.round_decimal, replace(value, shown=None), ndigits)
-        return replace(result, shown=value.shown)
-    scale = context.number(10.0**places)
-    whole = numerics.rounded(context, operator(context, np.multiply, [value, scale]))
-    return operator(context, np.divide, [whole, scale])
+    return replace(result, shown=value.shown)
 
 
-def _checked_maths(name: str) -> Callable[..., Value]:
-    """A `math` function: it raises where IEEE would give a new NaN or infinity."""
-
-    def function(context: Context, *operands: Value) -> Number:
-        builder = context.builder
-        if len(operands) != SCALAR_OPERATIONS[name].arity:
-            context.refuse(f"this function takes {SCALAR_OPERATIONS[name].arity} arguments")
-        wires = [to_float(context, numbers.as_number(context, each)).wire for each in operands]
-        result = builder.scalar(name, *wires)
-        if name in _NEVER_FAIL:
-            return Number(result, FLOAT, weak=True)
-        was_nan = builder.any_of(*(builder.compare("une", x, x) for x in wires))
-        defined = builder.any_of(builder.compare("oeq", result, result), was_nan)
-        if name in ("sin", "cos", "tan", "sqrt"):
-            defined = _within_domain(context, name, operands[0], wires[0])
-        context.require(defined, ValueError, "math domain error")
-        if name in _INFINITE:
-            was_finite = builder.all_of(*(numbers.is_finite(context, x) for x in wires))
-            bounded = builder.any_of(numbers.is_finite(context, result), builder.negate(was_finite))
-            if name == "powf":
-                pole = builder.all_of(builder.compare("oeq", wires[0], 0), builder.negate(bounded))
-                context.require(builder.negate(pole), ValueError, "math domain error")
-            kind = _INFINITE[name]
-            context.require(
-                bounded, kind, f"math {'domain' if kind is ValueError else 'range'} error"
-            )
-        return Number(result, FLOAT, weak=True)
-
-    return function
+def power(context: Context, base: Value, exp: Value, mod: Value = None) -> Value:
+    if mod is None:
+        return operator(context, np.power, [base, exp])
+    return on_integers(routines.power_modulo)(context, base, exp, mod)
 
 
-def _within_domain(context: Context, name: str, operand: Number, wire: Wire) -> Wire:
-    builder = context.builder
-    if name != "sqrt":
-        return builder.negate(ufuncs.KERNELS[np.isinf](builder, operand.dtype.kind, operand.wire))
-    if operand.dtype == INT:
-        return builder.compare("sge", operand.wire, 0)
-    return builder.negate(builder.compare("olt", wire, 0))
-
-
-_NEVER_FAIL = {"atan", "atan2", "tanh", "asinh", "erf", "cbrt", "absf", "copysign", "hypot"}
-_INFINITE: dict[str, type[Exception]] = {
-    **dict.fromkeys(("exp", "exp2", "expm1", "sinh", "cosh", "powf"), OverflowError),
-    **dict.fromkeys(("log", "log2", "log10", "log1p", "atanh"), ValueError),
-}
-
-
-def logarithm(context: Context, x: Value, base: Value = None) -> Value:
-    result = _checked_maths("log")(context, x)
-    return (
-        result if base is None else operator(context, np.divide, [result, logarithm(context, base)])
-    )
-
-
-def _on_float(ufunc: np.ufunc) -> Callable[..., Value]:
-    return lambda context, x: replace(
-        dense.apply_ufunc(context, ufunc, [to_float(context, x)]),
-        weak=True,  # type: ignore[call-arg]
-    )
-
-
-def power(context: Context, base: Value, exp: Value) -> Value:
-    return operator(context, np.power, [base, exp])
+def _sequence(kind: type[tuple[Value, ...] | list[Value]], context: Context, items: Value) -> Value:
+    if not isinstance(items, tuple | list):
+        context.refuse(f"a {kind.__name__} cannot be made of {describe(items)}; use an array")
+    return kind(items)
 
 
 def divide_with_remainder(context: Context, x: Value, y: Value) -> tuple[Value, ...]:
@@ -242,6 +189,9 @@ def divide_with_remainder(context: Context, x: Value, y: Value) -> tuple[Value, 
 
 
 def is_instance(context: Context, value: Value, kinds: Value) -> Number:
+    if isinstance(value, Maybe):
+        outcomes = [is_instance(context, each, kinds).wire for each in (value.value, None)]
+        return Number(context.builder.select(value.present, *outcomes), BOOL, weak=True)
     if isinstance(value, Number) and not value.shown:
         sample = value.dtype.type(0)
         value = sample.item() if value.weak else sample
@@ -267,7 +217,7 @@ def _code_point(context: Context, c: Value) -> Number:
     return context.number(ord(c))
 
 
-def _integers(function: Callable[..., object]) -> Callable[..., Value]:
+def on_integers(function: Callable[..., object]) -> Callable[..., Value]:
     def call(context: Context, *operands: Value) -> Value:
         given = [Number(numbers.as_integer(context, each), INT, weak=True) for each in operands]
         return context.call_prelude(function, *given)
@@ -280,12 +230,16 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     min: _extreme(np.less),
     max: _extreme(np.greater),
     sum: total,
+    any: lambda context, values: context.call_prelude(routines.any_of, values),
+    all: lambda context, values: context.call_prelude(routines.all_of, values),
+    tuple: partial(_sequence, tuple),
+    list: partial(_sequence, list),
     len: length,
     range: make_range,
     enumerate: lambda c, iterable, start=None: Zipped(
         "enumerate", (iterable, start or c.number(0))
     ),
-    zip: lambda _, first, *others: Zipped("zip", (first, *others)),
+    zip: zipped,
     reversed: lambda _, sequence: Zipped("reversed", (sequence,)),
     int: to_int,
     float: to_float,
@@ -295,21 +249,5 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     divmod: divide_with_remainder,
     isinstance: is_instance,
     ord: _code_point,
-    **{getattr(math, name): _checked_maths(name) for name in (*LIBRARY_FUNCTIONS, "sqrt", "erf")},
-    math.log: logarithm,
-    math.pow: _checked_maths("powf"),
-    math.fmod: _checked_maths("remf"),
-    math.fabs: _checked_maths("absf"),
-    math.copysign: _checked_maths("copysign"),
-    math.floor: _to_integer("floor"),
-    math.ceil: _to_integer("ceil"),
-    math.trunc: to_int,
-    math.isnan: _on_float(np.isnan),
-    math.isinf: _on_float(np.isinf),
-    math.isfinite: _on_float(np.isfinite),
-    math.radians: _on_float(np.radians),
-    math.degrees: _on_float(np.degrees),
-    math.gcd: _integers(routines.gcd),
-    math.isqrt: _integers(routines.isqrt),
     **{np.dtype(code).type: partial(scalar_type, np.dtype(code)) for code in "?bBhHiIlLfd"},
 }

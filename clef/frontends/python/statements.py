@@ -3,18 +3,16 @@
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
-import numpy as np
-
-from clef.frontends.python import creation, indexing, library, numbers, numerics, views
+from clef.frontends.python import indexing, iteration, library, numerics
 from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
 from clef.frontends.python.liveness import Liveness, Names, assigned_names
-from clef.frontends.python.values import INT, Number, Range, Value, View, Zipped, describe
+from clef.frontends.python.values import UNBOUND, Value, View, Zipped, describe
 from clef.hypergraph.graph import Wire
 
 # Up to this depth, what follows a conditional exit goes inside the branch, where the prover
@@ -22,23 +20,31 @@ from clef.hypergraph.graph import Wire
 _DEEPEST_CONTINUATION = 24
 _EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _ONLY_FOR_CHECKERS = ("__future__", "typing", "numpy.typing")
-
-
-@dataclass(frozen=True)
-class _Sequence:
-    """What a `for` runs over."""
-
-    count: Wire
-    item: Callable[[Wire], Value]
-    facts: Callable[[Wire], Sequence[Wire]] = lambda _: ()
+# Those that can be made from a message alone.
+_EXCEPTIONS = {
+    kind
+    for kind in vars(builtins).values()
+    if isinstance(kind, type) and issubclass(kind, Exception)
+} - {ExceptionGroup, UnicodeDecodeError, UnicodeEncodeError, UnicodeTranslateError}
 
 
 class Statements(Expressions):
     liveness: Liveness
     jumps: Names = 0  # what is live where a `break` or `continue` leads
 
-    def _live(self, names: Names) -> IsLive:
+    def live(self, names: Names) -> IsLive:
         return partial(self.liveness.holds, names | self.jumps)
+
+    @contextmanager
+    def _discarding(self) -> Iterator[None]:
+        """The values of the expressions inside are not used afterwards, except by name."""
+        held = len(self.temporaries)
+        yield
+        del self.temporaries[held:]
+
+    def _test(self, node: ast.expr) -> Wire:
+        with self._discarding():
+            return self.condition(node)
 
     def block(self, body: Sequence[ast.stmt]) -> None:
         position = 0
@@ -50,13 +56,13 @@ class Statements(Expressions):
             stop = len(body) if nested else _next_exit(body, position)
             self.if_running(
                 partial(self.block, body[position:stop]),
-                self._live(self.liveness.after[body[stop - 1]]),
+                self.live(self.liveness.after[body[stop - 1]]),
             )
             position = stop
 
     def _advance(self, body: Sequence[ast.stmt], position: int) -> int:
         statement = body[position]
-        with self.at(statement):
+        with self.at(statement), self._discarding():
             if isinstance(statement, ast.If) and self.builder.scope.depth < _DEEPEST_CONTINUATION:
                 leaves = [_always_leaves(arm) for arm in (statement.body, statement.orelse)]
                 if leaves[0] != leaves[1]:
@@ -65,20 +71,9 @@ class Statements(Expressions):
             self.statement(statement)
         return position + 1
 
-    def if_running(self, action: Callable[[], object], live: IsLive) -> None:
-        def running() -> None:
-            self.leave(Exit.RUNNING)
-            action()
-
-        def gone() -> None:
-            self.state.exits -= {Exit.RUNNING}
-
-        if Exit.RUNNING in self.state.exits:
-            self.branch(self.builder.compare("eq", self.state.exit, 0), running, gone, live)
-
     def _if(self, node: ast.If, rest: Sequence[ast.stmt], live: Names) -> None:
         arms = [partial(self.block, [*arm, *rest]) for arm in (node.body, node.orelse)]
-        self.branch(self.condition(node.test), arms[0], arms[1], self._live(live))
+        self.branch(self._test(node.test), arms[0], arms[1], self.live(live))
 
     def statement(self, node: ast.stmt) -> None:
         match node:
@@ -98,7 +93,7 @@ class Statements(Expressions):
             case ast.While() | ast.For():
                 self._loop(node)
             case ast.Return(returned):
-                self.names[RETURNED] = returned and self.expression(returned)
+                self.bind(RETURNED, returned and self.expression(returned))
                 self.leave(Exit.RETURN)
             case ast.Break() | ast.Continue():
                 self.leave(Exit.BREAK if isinstance(node, ast.Break) else Exit.CONTINUE)
@@ -109,10 +104,14 @@ class Statements(Expressions):
             case ast.FunctionDef(name=name):
                 if not all(self.is_jit(decorator) for decorator in node.decorator_list):
                     self.refuse("decorators are not supported")
-                self.names[name] = self.closure(node)
+                self.bind(name, self.closure(node))
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
-            case ast.Pass():
+            case ast.Delete(targets) if all(isinstance(each, ast.Name) for each in targets):
+                for target in targets:
+                    self.expression(target)
+                    self.assign(target, UNBOUND)
+            case ast.Pass() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
                 self.unsupported(node)
@@ -125,49 +124,39 @@ class Statements(Expressions):
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         modules = {**library.MODULES, "clef": sys.modules["clef"]}
         for alias in node.names:
-            name = (
-                alias.name
-                if isinstance(node, ast.Import)
-                else "." * node.level + (node.module or "")
-            )
+            name = alias.name
+            if isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
             if name in _ONLY_FOR_CHECKERS:
                 continue
             if name not in modules or alias.name == "*":
                 what = "import *" if name in modules else f"the module {name}"
                 self.refuse(f"{what} is not supported; a script may import math, numpy and sys")
             if isinstance(node, ast.ImportFrom):
-                self.names[alias.asname or alias.name] = library.attribute(
-                    self, modules[name], alias.name
-                )
+                value = library.attribute(self, modules[name], alias.name)
+                self.bind(alias.asname or alias.name, value)
             else:
                 top = name.partition(".")[0]
-                self.names[alias.asname or top] = modules[name if alias.asname else top]
+                self.bind(alias.asname or top, modules[name if alias.asname else top])
 
     def _raise(self, exception: ast.expr | None) -> None:
         call = exception if isinstance(exception, ast.Call) else None
         kind = exception and self.expression(call.func if call else exception)
-        plain = isinstance(kind, type) and issubclass(kind, Exception)
-        if not plain or getattr(builtins, kind.__name__, None) is not kind:
+        if not (isinstance(kind, type) and kind in _EXCEPTIONS):
             self.refuse("only Python's built-in exceptions can be raised")
-        self.require(
-            self.number(False).wire, kind, _message(call.args[0] if call and call.args else None)
-        )
+        self.require(self.false, kind, _message(call.args[0] if call and call.args else None))
         self.leave(Exit.RETURN)
 
     def assign(self, target: ast.expr, value: Value) -> None:
         with self.at(target):
             match target:
                 case ast.Name(id=name):
-                    self.names[name] = value
+                    self.bind(name, value)
                 case ast.Tuple(parts) | ast.List(parts):
-                    for part, item in zip(
-                        parts, self._unpacked(self.present(value), len(parts)), strict=True
-                    ):
-                        self.assign(part, item)
+                    self._unpack(parts, self.present(value))
                 case ast.Subscript(array, key):
-                    indexing.assign_item(
-                        self, self._array(array), self.operand(key), self.present(value)
-                    )
+                    view = self._array(array)
+                    indexing.assign_item(self, view, self.operand(key), self.present(value))
                 case _:
                     self.unsupported(target)
 
@@ -177,14 +166,18 @@ class Statements(Expressions):
             self.refuse(f"assigning to an item of {describe(value)} is not supported; use an array")
         return value
 
-    def _unpacked(self, value: Value, count: int) -> Sequence[Value]:
+    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> None:
+        count = len(targets)
+        if any(isinstance(each, ast.Starred) for each in targets):
+            self.refuse("unpacking with * is not supported")
         if isinstance(value, View):
             fits = self.builder.compare("eq", value.shape[0], count)
             self.require(fits, ValueError, f"there are not {count} values to unpack")
-            return [self.subscript(value, self.number(at)) for at in range(count)]
+            value = [self.subscript(value, self.number(at)) for at in range(count)]
         if not isinstance(value, tuple | list) or len(value) != count:
             self.refuse(f"cannot unpack {describe(value)} into {count} names")
-        return value
+        for target, item in zip(targets, value, strict=True):
+            self.assign(target, item)
 
     def _update(self, node: ast.AugAssign) -> None:
         def updated(old: Value) -> Value:
@@ -194,7 +187,7 @@ class Statements(Expressions):
             return numerics.write_back(self, old, result) if isinstance(old, View) else result
 
         if isinstance(node.target, ast.Name):
-            self.names[node.target.id] = updated(self.operand(node.target))
+            self.bind(node.target.id, updated(self.operand(node.target)))
         elif isinstance(node.target, ast.Subscript):
             place = indexing.Place(
                 self, self._array(node.target.value), self.operand(node.target.slice)
@@ -213,14 +206,15 @@ class Statements(Expressions):
             else:
                 # Under a name, the subject's array sees writes through its aliases.
                 held = f"<subject {node.lineno}>"
-                self.names[held] = self.operand(node.iter)
-                self._for(node, self.names[held])
-                del self.names[held]
+                with self._discarding():
+                    self.bind(held, self._subject(node.iter))
+                self._for(node, self.value_of(held))
+                self.take(held)
         finally:
             self.jumps = outer
         ran_out = self.builder.compare("eq", self.state.exit, Exit.RUNNING)
-        if finished in self.names:
-            ran_out = self.names.pop(finished).wire
+        if (flag := self.take(finished)) is not UNBOUND:
+            ran_out = flag.wire
         self.resume(Exit.BREAK)
 
         def otherwise() -> None:
@@ -228,140 +222,60 @@ class Statements(Expressions):
             self.block(node.orelse)
 
         if node.orelse:
-            self.branch(ran_out, otherwise, lambda: None, self._live(after))
+            self.branch(ran_out, otherwise, lambda: None, self.live(after))
+
+    def _subject(self, node: ast.expr) -> Value:
+        for name in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
+            variable = self.frames[-1].resolve(name)
+            is_iterator = variable and isinstance(self.state.variables[variable], Zipped)
+            if variable and is_iterator and self.is_live(variable, self.live(0)):
+                self.refuse(f"this loop uses up the iterator {name!r}, which may be read again")
+        return self.operand(node)
 
     def _while(self, node: ast.While, finished: str) -> None:
-        live, assigned = self._live(0), assigned_names(node.body)
+        live, assigned = self.live(0), assigned_names([node.test, *node.body])
 
         def stop() -> None:
             if node.orelse:
-                self.names[finished] = self.number(True)
+                self.bind(finished, self.number(True))
             self.leave(Exit.BREAK)
 
+        def body(_: Wire) -> None:
+            self.branch(self._test(node.test), partial(self.block, node.body), stop, live)
+
         if node.orelse:
-            self.names[finished] = self.number(False)
-        self.loop(
-            None,
-            lambda _: self.branch(
-                self.condition(node.test), lambda: self.block(node.body), stop, live
-            ),
-            [*assigned, finished],
-            live,
-        )
+            self.bind(finished, self.number(False))
+        self.loop(None, body, [*assigned, finished], live)
 
     def _for(self, node: ast.For, subject: Value) -> None:
-        live = self._live(0)
+        builder, prover, live = self.builder, self.prover, self.live(0)
 
-        def iteration(item: Value) -> None:
-            self.assign(node.target, item)
+        def run(item: Value) -> None:
+            with self._discarding():
+                self.assign(node.target, item)
             self.block(node.body)
 
-        if (items := self._unrolled(subject)) is not None:
-            for item in items:
-                self.if_running(partial(iteration, item), live)
-                self.resume(Exit.CONTINUE)
+        if (items := iteration.unrolled(self, subject)) is not None:
+            outer = self.unrolling
+            try:
+                for at, item in enumerate(items):
+                    self.unrolling = (*outer, at)
+                    self.if_running(partial(run, item), live)
+                    self.resume(Exit.CONTINUE)
+            finally:
+                self.unrolling = outer
             return
-        sequence = self._sequence(subject)
+        sequence = iteration.counted(self, subject)
 
         def body(index: Wire) -> None:
-            builder, prover = self.builder, self.prover
             prover.indices.add(index)
             prover.ranges.declare(index, (0, max(prover.ranges.bounds(sequence.count)[1] - 1, 0)))
-            with prover.assuming(
-                builder.compare("slt", index, sequence.count), *sequence.facts(index)
-            ):
-                iteration(sequence.item(index))
+            inside = builder.compare("slt", index, sequence.count)
+            with prover.assuming(inside, *sequence.facts(index)):
+                run(sequence.item(index))
 
         assigned = assigned_names([node.target, *node.body])
         self.versioned(lambda: self.loop(sequence.count, body, assigned, live), live)
-
-    def _unrolled(self, subject: Value) -> Sequence[Value] | None:
-        """The items, if there are as many as the source spells out."""
-        if isinstance(subject, tuple | list):
-            return subject
-        if not isinstance(subject, Zipped):
-            return None
-        sources = subject.sources[:1] if subject.kind == "enumerate" else subject.sources
-        columns = [items for each in sources if (items := self._unrolled(each)) is not None]
-        if len(columns) < len(sources):
-            return None
-        if subject.kind == "enumerate":
-            start = subject.sources[1]
-            return [
-                (self.binary(np.add, start, self.number(at)), x) for at, x in enumerate(columns[0])
-            ]
-        return columns[0][::-1] if subject.kind == "reversed" else list(zip(*columns, strict=False))
-
-    def _sequence(self, subject: Value) -> _Sequence:
-        builder = self.builder
-        match subject:
-            case Range(start, stop, step):
-
-                def value(index: Wire) -> Wire:
-                    return builder.plus(start, builder.times(index, step))
-
-                def facts(index: Wire) -> list[Wire]:
-                    at = value(index)
-                    if self.prover.proves(builder.compare("sgt", step, 0)):
-                        known = [
-                            builder.compare("sle", start, at),
-                            builder.compare("slt", at, stop),
-                        ]
-                    elif self.prover.proves(builder.compare("slt", step, 0)):
-                        known = [
-                            builder.compare("sge", start, at),
-                            builder.compare("sgt", at, stop),
-                        ]
-                    else:
-                        return []
-                    self.prover.indices.add(at)
-                    return known
-
-                count = creation.length(self, subject)
-                return _Sequence(count, lambda index: Number(value(index), INT, weak=True), facts)
-            case View():
-
-                def row(index: Wire) -> Value:
-                    picked = views.picked(self, subject, 0, index)
-                    return (
-                        picked
-                        if picked.rank
-                        else Number(views.read(self, picked, []), picked.dtype)
-                    )
-
-                return _Sequence(subject.shape[0], row)
-            case tuple() | list():
-                count = builder.constant(len(subject))
-                return _Sequence(count, lambda index: self.subscript(subject, Number(index, INT)))
-            case Zipped("enumerate", (source, start)):
-                inner, first = self._sequence(source), numbers.as_integer(self, start)
-                return _Sequence(
-                    inner.count,
-                    lambda index: (
-                        Number(builder.plus(first, index), INT, weak=True),
-                        inner.item(index),
-                    ),
-                    inner.facts,
-                )
-            case Zipped("reversed", (source,)):
-                inner = self._sequence(source)
-                last = builder.minus(inner.count, 1)
-                return _Sequence(
-                    inner.count,
-                    lambda index: inner.item(builder.minus(last, index)),
-                    lambda index: inner.facts(builder.minus(last, index)),
-                )
-            case Zipped("zip", sources):
-                parts = [*map(self._sequence, sources)]
-                count = parts[0].count
-                for part in parts[1:]:
-                    count = builder.scalar("minsi", count, part.count)
-                return _Sequence(
-                    count,
-                    lambda index: tuple(part.item(index) for part in parts),
-                    lambda index: [fact for part in parts for fact in part.facts(index)],
-                )
-        self.refuse(f"a loop over {describe(subject)} is not supported")
 
 
 def _always_leaves(body: Sequence[ast.stmt]) -> bool:

@@ -5,7 +5,7 @@ object that is known when compiling: a string, None, a module, a dtype, a functi
 """
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
@@ -18,11 +18,20 @@ from clef.hypergraph.types import I1, Scalar
 
 type Value = Any
 
-BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
+BOOL: np.dtype = np.dtype(bool)
+INT: np.dtype = np.dtype(np.int64)
+FLOAT: np.dtype = np.dtype(np.float64)
 # Python's numeric tower, as `Number.shown` counts it.
 RUNG = {"b": 0, "i": 1, "u": 1, "f": 2}
 
 serials = count()
+
+
+class Unbound:
+    """The value of a variable that has none."""
+
+
+UNBOUND = Unbound()
 
 
 def is_supported(dtype: np.dtype) -> bool:
@@ -62,6 +71,8 @@ class Base(Resource):
     visible: bool = False  # the caller can see it, even after a failure
     read_only: bool = False
     frozen: str = ""  # why a write cannot be compiled, if it cannot
+    # Every variable that has held a view of it, at any time and on any path.
+    holders: "dict[Variable, None]" = field(default_factory=dict)
 
 
 class Axis(NamedTuple):
@@ -72,7 +83,11 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
-    """A NumPy array: a base and an affine map into it."""
+    """A NumPy array: a base and an affine map into it.
+
+    The map gives a coordinate for each axis of the base; or, after a reshape, just one, which
+    counts the base's elements in row-major order.
+    """
 
     base: Base
     offsets: tuple[Wire, ...]
@@ -139,6 +154,12 @@ class Formatted:
 
 
 @dataclass(frozen=True)
+class Repeated:
+    text: str
+    count: Wire
+
+
+@dataclass(frozen=True)
 class Text:
     """A string that can only be printed: its parts are printed one after another."""
 
@@ -153,22 +174,66 @@ class Method:
 
 @dataclass(eq=False)
 class Frame:
-    """The variables of one activation of a function, or of a module."""
+    """One activation of a function, or a module. Its variables' values are in the state."""
 
     source: SourceFile
-    names: dict[str, Value]
     parent: "Frame | None" = None
     local: frozenset[str] = frozenset()
+    globals: frozenset[str] = frozenset()
     # For a function that exists in the running Python: where its other names are found.
     namespaces: tuple[Mapping[str, Any], ...] = ()
     borrowed: bool = False  # the code is ours, so its places are those of its caller
+    is_open: bool = True  # it has not returned, or a closure may still read it
+    serial: int = field(default_factory=serials.__next__)
+
+    @property
+    def outermost(self) -> "Frame":
+        return self.parent.outermost if self.parent else self
+
+    def resolve(self, name: str) -> "Variable | None":
+        """The variable that a name means here. The translator's own names start with `<`."""
+        if name in self.local or name[0] == "<":
+            return Variable(self, name)
+        outer = self.parent and (self.outermost if name in self.globals else self.parent)
+        return outer.resolve(name) if outer else None
+
+
+class Variable(NamedTuple):
+    frame: Frame
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
 class Closure:
     node: ast.FunctionDef | ast.Lambda
     frame: Frame
-    defaults: dict[str, Value]
+    defaults: Frame  # holds a value for each optional parameter
+    optional: tuple[str, ...]
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """The values that a value is made of."""
+    match value:
+        case tuple() | list():
+            for each in value:
+                yield from leaves(each)
+        case Maybe(inner) | Method(inner) | Zipped(_, inner):
+            yield from leaves(inner)
+        case _:
+            yield value
+
+
+def bases_in(value: Value) -> list[Base]:
+    if isinstance(value, Number):
+        return []
+    return [each.base for each in leaves(value) if isinstance(each, View)]
+
+
+def assigned_value(result: Value) -> Value:
+    """A function's result. A path with none has raised, and what stands in is never seen."""
+    if isinstance(result, Maybe) and not result.otherwise_none:
+        return result.value
+    return None if result is UNBOUND else result
 
 
 def describe(value: Value) -> str:
@@ -180,7 +245,7 @@ def describe(value: Value) -> str:
             return f"a {value.dtype} scalar"
         case View():
             return f"a {value.rank}-dimensional {value.dtype} array"
-        case Text() | OneOf():
+        case Text() | OneOf() | Formatted():
             return "a string"
         case Closure() | Method():
             return "a function"
@@ -188,6 +253,10 @@ def describe(value: Value) -> str:
             return describe(value.value)
         case None:
             return "None"
+        case Zipped(kind):
+            return f"the result of {kind}"
+        case str():
+            return "a string"
         case tuple():
             return f"a tuple of {len(value)}"
         case int():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,9 +23,20 @@ def coordinates(context: Context, view: View, indices: Wires) -> list[Wire]:
     return at
 
 
+def unravelled(context: Context, position: Wire, shape: Wires) -> list[Wire]:
+    """The coordinates of the element at a position in row-major order."""
+    point = []
+    for extent in shape[:0:-1]:
+        point.append(context.builder.scalar("remui", position, extent))
+        position = context.builder.scalar("divui", position, extent)
+    return [position, *reversed(point)]
+
+
 def located(context: Context, view: View, indices: Wires) -> list[Wire]:
     """Coordinates that are safe to use even after a failed check."""
     at = coordinates(context, view, indices)
+    if len(at) < len(view.base.shape):
+        at = unravelled(context, at[0], view.base.shape)
     if not view.checked:
         return at
     pairs = zip(at, view.base.shape, strict=True)
@@ -65,6 +77,13 @@ def copy(context: Context, view: View) -> View:
     return tabulate(context, view.shape, view.dtype, lambda at: read(context, view, at))
 
 
+def flattened(context: Context, view: View) -> View:
+    def element(at: Wires) -> Wire:
+        return read(context, view, unravelled(context, at[0], view.shape))
+
+    return tabulate(context, [context.builder.times(*view.shape)], view.dtype, element)
+
+
 def store(
     context: Context,
     base: Base,
@@ -74,12 +93,12 @@ def store(
     distinct: bool = True,
 ) -> None:
     """Write at each index of `shape`; `point` gives the base's coordinates, then the element."""
-    builder, aliases = context.builder, context.state.aliases.get(base, {})
+    builder, aliases = context.builder, context.state.aliases[base]
     for each in (base, *aliases):
         if each.frozen:
             context.refuse(f"this array cannot be written to: {each.frozen}")
         if each.read_only:
-            allowed = builder.negate(aliases.get(each) or context.number(True).wire)
+            allowed = builder.negate(aliases.get(each) or context.true)
             context.require(allowed, ValueError, "assignment destination is read-only")
 
     def update(old: Wire) -> Wire:
@@ -87,24 +106,25 @@ def store(
         name = "update" if distinct else "scatter"
         return builder.add(name, [old, *shape], [old.type], None, [body])[0]
 
+    def mirrored(same: Wire, old: Wire) -> Wire:
+        return builder.branch(same, lambda: [update(old)], lambda: [old])[0]
+
     # Every alias must see the old values, so none is replaced until all are computed.
-    before, after = context.state.contents, {}
-    for each, same in {base: context.number(True).wire, **aliases}.items():
-
-        def mirrored(old: Wire, same: Wire = same) -> Wire:
-            return builder.branch(same, lambda: [update(old)], lambda: [old])[0]
-
-        if not each.read_only:
-            context.state.contents = dict(before) if aliases else before
-            context.change(each, mirrored)
-            after[each] = context.state.contents[each]
-    before.update(after)
-    context.state.contents = before
+    after = {
+        each: context.changed(each, partial(mirrored, same))
+        for each, same in {base: context.true, **aliases}.items()
+        if not each.read_only
+    }
+    for each, wire in after.items():
+        context.state.contents[each] = wire
 
 
 def transposed(view: View, order: Sequence[int] | None = None) -> View:
     axes = view.axes[::-1] if order is None else tuple(view.axes[axis] for axis in order)
-    return replace(view, axes=axes)
+    # Where several axes run along one of the base, `along` cannot show that their order changed.
+    moving = [axis for axis in view.axes if axis.along is not None]
+    hidden = len({axis.along for axis in moving}) < len(moving) and axes != view.axes
+    return replace(view, axes=axes, row_major=view.row_major and not hidden)
 
 
 def narrowed(context: Context, view: View, axis: int, start: Wire, step: Wire, count: Wire) -> View:
@@ -163,22 +183,14 @@ def broadcast(context: Context, views: Sequence[View]) -> list[View]:
     for axes in zip(*(view.axes for view in views), strict=True):
         extent, column = axes[0].extent, [axes[0]]
         for axis in axes[1:]:
-            own = axis.extent
-            if (
-                not context.is_one(extent)
-                and not context.is_one(own)
-                and context.equal(extent, own)
-            ):
+            own, stretches = axis.extent, context.is_one(extent)
+            if context.is_one(own) or (not stretches and context.equal(extent, own)):
                 column.append(axis)
-            elif context.is_one(own) or (
-                not context.is_one(extent) and context.equal(own, context.one)
-            ):
+            elif not stretches and context.equal(own, context.one):
                 column.append(axis._replace(extent=context.one))
             elif context.equal(extent, context.one):
-                extent, column = (
-                    own,
-                    [*(each._replace(extent=context.one) for each in column), axis],
-                )
+                column = [*(each._replace(extent=context.one) for each in column), axis]
+                extent = own
             else:
                 units = [builder.compare("eq", each, 1) for each in (extent, own)]
                 fits = builder.any_of(builder.compare("eq", extent, own), *units)

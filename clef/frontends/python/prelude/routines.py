@@ -63,3 +63,67 @@ def round_decimal(x: float, places: int) -> float:
         for place in range(2, 32):
             above_half = above_half or bool(text[0] == ord("5") and text[place] != ord("0"))
     return math.copysign(1.0 / 10.0**places if above_half else 0.0, x)
+
+
+def any_of(values: np.ndarray) -> bool:
+    for value in values:
+        if value:
+            return True
+    return False
+
+
+def all_of(values: np.ndarray) -> bool:
+    for value in values:
+        if not value:
+            return False
+    return True
+
+
+def lcm(a: int, b: int) -> int:
+    return abs(a // gcd(a, b) * b) if a and b else 0
+
+
+def factorial(n: int) -> int:
+    if n < 0:
+        raise ValueError("factorial() not defined for negative values")
+    if n > 20:
+        raise OverflowError("the factorial does not fit in a 64-bit integer")
+    result = 1
+    for factor in range(2, n + 1):
+        result *= factor
+    return result
+
+
+def _sum_modulo(a: int, b: int, modulus: int) -> int:
+    return a - (modulus - b) if a >= modulus - b else a + b
+
+
+def _product_modulo(a: int, b: int, modulus: int) -> int:
+    if modulus < 2**31:
+        return a * b % modulus
+    result = 0
+    while b:
+        if b & 1:
+            result = _sum_modulo(result, a, modulus)
+        a, b = _sum_modulo(a, a, modulus), b >> 1
+    return result
+
+
+def power_modulo(base: int, exponent: int, modulus: int) -> int:
+    if exponent < 0 or modulus <= 0:
+        raise ValueError("pow() needs an exponent of at least 0 and a positive modulus")
+    result, base = 1 % modulus, base % modulus
+    while exponent:
+        if exponent & 1:
+            result = _product_modulo(result, base, modulus)
+        base, exponent = _product_modulo(base, base, modulus), exponent >> 1
+    return result
+
+
+def is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
+    a, b = float(a), float(b)
+    if math.isinf(a) or math.isinf(b):
+        return a == b
+    return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
