@@ -157,3 +157,24 @@ def test_a_deep_nest_whose_types_widen(n):
             b += c
         a += b
     return a, x, y
+
+
+@agrees((np.arange(6).reshape(3, 2),), (np.ones((1, 2), np.float32),))
+def test_a_first_iteration_may_change_a_type(table):
+    total, scaled, row = 0, np.ones(2, int), table[0]
+    for at in range(len(table)):
+        total = total + table[at]
+        if at == 1:
+            continue
+        scaled, row = scaled / 2, row * 2
+    row[0] = table[0, 1] = 9
+    turns, last = 0, None
+    while turns < 3:
+        last, turns = (last[0] + 1, table) if last else (0, table), turns + 1
+        total = total * 0.5
+    return total, scaled, row, last, sum(table)
+
+
+@agrees((0, 0.1), (-2, 1.0), (3, 1e16), (40, math.inf))
+def test_powers_sums_and_counts(n, x):
+    return 2**-n, sum((1, x, 0.2, 0.3, -x)), math.comb(n + 20, abs(n)), (-n).bit_length()

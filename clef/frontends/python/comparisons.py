@@ -4,7 +4,7 @@ import ast
 
 import numpy as np
 
-from clef.frontends.python import dense, numerics, standard
+from clef.frontends.python import dense, reductions, standard
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import BOOL, Maybe, Number, OneOf, Range, Value, View, describe
 from clef.hypergraph.graph import Wire
@@ -41,7 +41,7 @@ def _identical(context: Context, left: Value, right: Value) -> Wire:
 def _contained(context: Context, item: Value, items: Value) -> Wire:
     if isinstance(items, View) and isinstance(item, Number):
         matches = dense.apply_ufunc(context, np.equal, [items, item])
-        found: Number = numerics.FUNCTIONS[np.any](context, matches)
+        found: Number = reductions.FUNCTIONS[np.any](context, matches)
         return found.wire
     if isinstance(items, Range):
         context.refuse("`in` is not supported for a range; compare with its bounds")

@@ -84,6 +84,7 @@ class Context:
         self.false, self.true = builder.constant(0, I1), builder.constant(1, I1)
         self.state = State(self.zero, self.zero, Ledger(UNBOUND), Ledger(None), Ledger({}))
         self.loops: list[OpenLoop] = []
+        self.frozen: list[Base] = []
         self.console = Resource(builder.parameter(CONSOLE), 0)
         # Where in the user's source we are, even while `builder.location` is in the prelude.
         self.location = Location("")
@@ -121,6 +122,12 @@ class Context:
         """Note that a wire is the extent of an array."""
         self.prover.ranges.declare(wire, (0, LARGEST_EXTENT))
         return wire
+
+    def freeze(self, base: Base, reason: str) -> None:
+        """Refuse every later write to a base."""
+        if not base.frozen:
+            base.frozen = reason
+            self.frozen.append(base)
 
     def require(self, condition: Wire, exception: type[Exception] | str, message: str) -> bool:
         """Fail unless the condition holds. Returns whether it is known to."""

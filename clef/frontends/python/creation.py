@@ -12,6 +12,7 @@ from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     FLOAT,
     INT,
+    UNBOUND,
     Number,
     Range,
     Value,
@@ -68,7 +69,7 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
 
 
 def _filled(context: Context, shape: list[Wire], fill: Value, dtype: np.dtype) -> View:
-    if fill is None:
+    if fill is UNBOUND:
         return views.uninitialised(context, shape, dtype)
     if not isinstance(fill, Number | int):
         result = views.uninitialised(context, shape, dtype)
@@ -93,7 +94,7 @@ def full_like(context: Context, a: Value, fill_value: Value, dtype: Value = None
 
 def _constant_fill(fill: int | None) -> Callable[..., View]:
     def make(context: Context, shape: Value, dtype: Value = None) -> View:
-        value = None if fill is None else context.number(fill)
+        value = UNBOUND if fill is None else context.number(fill)
         return full(context, shape, value, as_dtype(context, dtype, FLOAT))
 
     return make
@@ -101,7 +102,7 @@ def _constant_fill(fill: int | None) -> Callable[..., View]:
 
 def _constant_fill_like(fill: int | None) -> Callable[..., View]:
     def make(context: Context, a: Value, dtype: Value = None) -> View:
-        return full_like(context, a, None if fill is None else context.number(fill), dtype)
+        return full_like(context, a, UNBOUND if fill is None else context.number(fill), dtype)
 
     return make
 

@@ -41,6 +41,11 @@ def as_view(context: Context, value: Value) -> View:
     return operand
 
 
+def as_vector(context: Context, value: Value) -> View:
+    view = as_view(context, value)
+    return view if view.rank == 1 else views.flattened(context, view)
+
+
 def from_sequence(context: Context, items: Sequence[Value], dtype: np.dtype | None = None) -> View:
     """What `np.array` makes of nested tuples and lists, whose leaves may be arrays."""
     leaves: list[tuple[tuple[int, ...], Value]] = [((), items)]

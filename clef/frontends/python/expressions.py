@@ -122,11 +122,11 @@ class Expressions(Loops):
             self.usable(value.value, what)
         return value
 
-    def present(self, value: Value) -> Value:
+    def present(self, value: Value, error: type[Exception] = TypeError) -> Value:
         """A value that must not be None."""
         if not isinstance(value, Maybe):
             return value
-        self.require(value.present, TypeError, "a value is None where it cannot be")
+        self.require(value.present, error, "a value is None where it cannot be")
         return value.value
 
     def operand(self, node: ast.expr) -> Value:
@@ -203,7 +203,8 @@ class Expressions(Loops):
             case ast.Tuple(items) | ast.List(items):
                 return (tuple if isinstance(node, ast.Tuple) else list)(self.items(items))
             case ast.Attribute(value, name):
-                return library.attribute(self, self.operand(value), name)
+                owner = self.present(self.expression(value), AttributeError)
+                return library.attribute(self, owner, name)
             case ast.Subscript(value, key):
                 return self.subscript(self.operand(value), self.operand(key))
             case ast.Slice(lower, upper, step):
@@ -251,7 +252,7 @@ class Expressions(Loops):
             named[keyword.arg] = self.expression(keyword.value)
         if not library.is_known(callee):
             del self.temporaries[held:]  # the parameters hold them now
-            return self.call(callee, given, named)
+            return self.usable(self.call(callee, given, named), "the result of this call")
         if not library.takes_none(callee):
             given = [*map(self.present, given)]
         return library.call(self, callee, given, named)

@@ -127,8 +127,10 @@ def _converted(context: Context, value: Value, left: bool, flags: str, kind: str
     return _formatted(context, number, align + flags + (kind.replace("i", "d") or "?"))
 
 
-def filled(context: Context, template: str, /, *given: Value, **named: Value) -> Text:
+def filled(context: Context, template: Value, /, *given: Value, **named: Value) -> Text:
     """What `template.format` gives."""
+    if not isinstance(template, str):
+        context.refuse("a format string must be known when compiling")
     try:
         fields = [*string.Formatter().parse(template)]
     except ValueError as error:

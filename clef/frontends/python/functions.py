@@ -95,7 +95,8 @@ class Translator(Calls):
         resources: list[Resource] = [self.console, *inputs.bases]
         written = [resources[at] for at in sorted(summary.written)]
         for own, inner in zip(inputs.bases, summary.bases, strict=True):
-            own.frozen = own.frozen or inner.frozen
+            if inner.frozen:
+                self.freeze(own, inner.frozen)
         mirrors = self._mirrors(inputs.bases, written)
         failed, old = self.failed(), [self.current(each) for each in written]
         sent = [*old[: 0 in summary.written], *inputs.wires, *map(self.current, inputs.bases)]

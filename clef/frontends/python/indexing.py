@@ -9,7 +9,7 @@ import numpy as np
 from clef.frontends.python import dense, numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import composites
-from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View
+from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, leaves
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 
@@ -208,10 +208,13 @@ class Place:
     def __init__(self, context: Context, view: View, key: Value) -> None:
         self._context = context
         self._target = _resolve(context, view, key)
+        self._has_dots = any(each is Ellipsis for each in leaves(key))
 
     def read(self) -> Value:
         context, target = self._context, self._target
         if isinstance(target, View):
+            if self._has_dots and not target.rank:
+                context.refuse("arrays of no dimensions are not supported; leave out the ...")
             return target if target.rank else Number(views.read(context, target, []), target.dtype)
         result = views.tabulate(
             context,

@@ -1,6 +1,7 @@
 """What a `for` runs over."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,6 +81,25 @@ def counted(context: Expressions, subject: Value) -> Counted:
                 lambda index: [fact for part in parts for fact in part.facts(index)],
             )
     context.refuse(f"a loop over {describe(subject)} is not supported")
+
+
+def rest(context: Expressions, sequence: Counted) -> Counted:
+    """All but the first item of a sequence that has one."""
+    builder = context.builder
+    return Counted(
+        builder.minus(sequence.count, 1),
+        lambda index: sequence.item(builder.plus(index, 1)),
+        lambda index: sequence.facts(builder.plus(index, 1)),
+    )
+
+
+def inside(context: Expressions, sequence: Counted, index: Wire) -> AbstractContextManager[None]:
+    """Tell the prover what holds in an iteration."""
+    prover = context.prover
+    prover.indices.add(index)
+    prover.ranges.declare(index, (0, max(prover.ranges.bounds(sequence.count)[1] - 1, 0)))
+    below = context.builder.compare("slt", index, sequence.count)
+    return prover.assuming(below, *sequence.facts(index))
 
 
 def _range(context: Expressions, span: Range) -> Counted:

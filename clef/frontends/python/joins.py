@@ -125,7 +125,7 @@ class Boundary:
     ) -> Iterator[tuple[Key, Wire]]:
         context = self.context
         if view is not UNBOUND and pattern.copied and not context.is_whole(view):
-            view.base.frozen = COPIED
+            context.freeze(view.base, COPIED)
             view = views.copy(context, view)
         if pattern.base is None:
             if view is UNBOUND:

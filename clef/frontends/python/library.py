@@ -19,11 +19,13 @@ from clef.frontends.python import (
     numbers,
     numerics,
     printing,
+    reductions,
     shapes,
     standard,
     views,
 )
 from clef.frontends.python.context import Context
+from clef.frontends.python.prelude import composites, routines
 from clef.frontends.python.values import (
     INT,
     Method,
@@ -35,12 +37,13 @@ from clef.frontends.python.values import (
 )
 
 MODULES = {"math": math, "numpy": np, "numpy.linalg": np.linalg, "sys": sys}
-_INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo
+_INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo | type(sys.float_info)
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **creation.FUNCTIONS,
     **shapes.FUNCTIONS,
     **numerics.FUNCTIONS,
+    **reductions.FUNCTIONS,
     **maths.FUNCTIONS,
     **standard.FUNCTIONS,
     **printing.FUNCTIONS,
@@ -88,6 +91,8 @@ METHODS: dict[str, Callable[..., Value]] = {
     "transpose": _packed(shapes.transpose),
     "fill": lambda c, a, value: dense.assign(c, dense.as_view(c, a), numbers.as_number(c, value)),
     "item": _item,
+    "sort": lambda context, a: context.call_prelude(composites.sort_in_place, a),
+    "bit_length": standard.on_integers(routines.bit_length),
     "format": formats.filled,
 }
 
@@ -119,9 +124,9 @@ def attribute(context: Context, value: Value, name: str) -> Value:
                 return value.dtype
             case "T" if isinstance(value, View):
                 return views.transposed(value)
-            case _ if name in METHODS and name != "format":
+            case _ if name in METHODS and name not in ("format", "bit_length"):
                 return Method(value, name)
-    elif isinstance(value, str) and name == "format":
+    elif (describe(value), name) in (("a string", "format"), ("an int", "bit_length")):
         return Method(value, name)
     elif isinstance(value, ModuleType) and _is_users(value) and name in vars(value):
         return context.outside_value(vars(value), name)

@@ -10,11 +10,13 @@ from clef.frontends.python.ledger import Ledger
 from clef.frontends.python.patterns import (
     AnyView,
     Pattern,
+    is_lossy,
     join,
     keep_parts,
     map_views,
     pattern_of,
     varying,
+    views_in,
 )
 from clef.frontends.python.prover import NestGuard
 from clef.frontends.python.values import UNBOUND, Base, Resource, Variable
@@ -29,6 +31,11 @@ _REMEMBERING_DEPTH = 3
 
 # A slot's parameter, its initial value and its next.
 type _Slots = dict[Key, tuple[Wire, Wire, Wire]]
+
+
+class TypeChangeError(Exception):
+    """A variable starts as one kind of thing and goes on as another, as in `total = 0` before a
+    sum of arrays. The loop may do better without its first iteration."""
 
 
 @dataclass
@@ -73,7 +80,7 @@ class Loops(Flow):
             else:
                 state.adopt(trial)
         finally:
-            self._versioning, self.prover.nest = False, None
+            self._versioning, self.prover.nest, self.state = False, None, state
 
     def loop(
         self,
@@ -81,9 +88,14 @@ class Loops(Flow):
         body: Callable[[Wire], object],
         assigned: Sequence[str],
         live: IsLive,
+        *,
+        can_peel: Callable[[], bool] = bool,
     ) -> None:
-        """Run `body`, which takes the iteration's number, `count` times or until it leaves."""
-        state, complete = self.state, len(self.left_out)
+        """Run `body`, which takes the iteration's number, `count` times or until it leaves.
+
+        If `can_peel` says so, a change of type is raised for the caller to deal with.
+        """
+        state, complete, thawed = self.state, len(self.left_out), len(self.frozen)
         crossing = dict.fromkeys(map(self.variable, [*assigned, RETURNED]))
         boundary = self.boundary(crossing, live)
         lesson = self._recall(boundary)
@@ -96,6 +108,7 @@ class Loops(Flow):
                     boundary.patterns[variable] = join(
                         self, pattern, lesson.patterns.get(variable, pattern)
                     )
+            lossy = sum(map(is_lossy, boundary.patterns.values()))
             try:
                 attempt = self._attempt(body, boundary, crossing, lesson)
             except UnfinishedError as unfinished:
@@ -103,15 +116,29 @@ class Loops(Flow):
                 return
             if attempt:
                 break
+            if sum(map(is_lossy, boundary.patterns.values())) > lossy and can_peel():
+                del self.left_out[complete:]
+                lesson.patterns.clear()
+                while len(self.frozen) > thawed:
+                    self.frozen.pop().frozen = ""
+                raise TypeChangeError
         else:
             self.refuse("the types of this loop's variables do not settle")
         keys, written = [*attempt.slots], self._add_resources(attempt, boundary)
+        self._check_copies(boundary, [base for base in self.frozen[thawed:] if base in written])
         carried = self._close(attempt, count)
         for resource in written:
             state.contents[resource] = carried[resource,]
         self._finish(carried, attempt.end, endless=count is None)
         state.variables.changes.update(dict.fromkeys(crossing, UNBOUND))
         self.arrive(boundary, {key: carried[key] for key in keys})
+
+    def _check_copies(self, boundary: Boundary, bases: Sequence[Base]) -> None:
+        """These were written and then copied for a view. A copy that goes round would be stale."""
+        carried = {view.frozen for each in boundary.patterns.values() for view in views_in(each)}
+        for base in bases:
+            if base.frozen in carried:
+                self.refuse(f"this loop writes to an array that cannot be: {base.frozen}")
 
     def _recall(self, boundary: Boundary) -> _Lesson:
         """This loop's lesson, without what belonged to an attempt that was thrown away."""

@@ -94,6 +94,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     math.radians: _on_float(np.radians),
     math.degrees: _on_float(np.degrees),
     math.gcd: on_integers(routines.gcd),
+    math.comb: on_integers(routines.combinations),
     math.lcm: on_integers(routines.lcm),
     math.factorial: on_integers(routines.factorial),
     math.isclose: lambda c, a, b, **limits: c.call_prelude(routines.is_close, a, b, **limits),

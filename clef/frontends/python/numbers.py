@@ -113,8 +113,8 @@ def python_operator(context: Context, ufunc: np.ufunc, operands: list[Number]) -
     if ufunc in _BITWISE and kinds == {"b"}:
         dtype = BOOL
     last = operands[-1]
-    if ufunc is np.power and dtype == INT and builder.constants.get(last.wire, 0) < 0:
-        dtype = FLOAT
+    inverts = ufunc is np.power and dtype == INT and _is_inverting(context, last)
+    dtype = FLOAT if inverts else dtype
     wires = [widened(context, each, dtype) for each in operands]
     if ufunc in ufuncs.ORDERS and kinds == {"i", "f"}:
         return Number(_exact_order(context, ufuncs.ORDERS[ufunc], operands, wires), BOOL, weak=True)
@@ -129,9 +129,20 @@ def python_operator(context: Context, ufunc: np.ufunc, operands: list[Number]) -
     if ufunc in ufuncs.ORDERS:
         return Number(result, BOOL, weak=True)
     shown = shown_after(context, ufunc, operands)
+    if inverts and last.wire not in builder.constants:
+        shown = builder.select(builder.compare("sge", last.wire, 0), RUNG["i"], RUNG["f"])
     if ufunc in _BITWISE and dtype == INT and all(e.shown or e.dtype == BOOL for e in operands):
         shown = builder.scalar("maxsi", *(rung(context, each) for each in operands))
     return Number(result, dtype, weak=True, shown=shown)
+
+
+def _is_inverting(context: Context, exponent: Number) -> bool:
+    """Whether an int to this power is to be taken for a float, as in `2 ** -n`."""
+    if exponent.dtype != INT:
+        return False
+    op = context.builder.definition.get(exponent.wire)
+    negated = op is not None and op.name == "subi" and op.inputs[0] is context.zero
+    return negated or context.prover.proves(context.builder.compare("slt", exponent.wire, 0))
 
 
 def _exact_order(context: Context, order: str, operands: list[Number], floats: list[Wire]) -> Wire:

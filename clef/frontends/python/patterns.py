@@ -150,6 +150,16 @@ def views_in(pattern: Pattern) -> Iterator[AnyView]:
             yield from views_in(inner)
 
 
+def is_lossy(pattern: Pattern) -> bool:
+    """Whether a value of this pattern cannot be read, or cannot be written."""
+    match pattern:
+        case AnySequence(_, items):
+            return any(map(is_lossy, items))
+        case Perhaps(inner):
+            return is_lossy(inner)
+    return isinstance(pattern, Unusable) or (isinstance(pattern, AnyView) and pattern.copied)
+
+
 def keep_parts(view: AnyView, keep: Callable[[Wire], bool]) -> AnyView:
     def kept(parts: tuple[Part, ...]) -> tuple[Part, ...]:
         return tuple(None if isinstance(p, Wire) and not keep(p) else p for p in parts)
@@ -201,6 +211,8 @@ def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
             return AnySequence(one.kind, tuple(join(context, a, b) for a, b in pairs))
     if _options(one) and _options(other):
         return AnyString(tuple(dict.fromkeys(_options(one) + _options(other))))
+    if _described(one) == _described(other):
+        return Unusable(f"it is {_described(one)} that differs from path to path")
     return Unusable(f"it is {_described(one)} on one path and {_described(other)} on another")
 
 

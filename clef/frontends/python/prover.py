@@ -59,6 +59,14 @@ class Prover:
         finally:
             del self._path[depth:]
 
+    @contextmanager
+    def outside_nest(self) -> Iterator[None]:
+        nest, self.nest = self.nest, None
+        try:
+            yield
+        finally:
+            self.nest = nest
+
     def proves(self, condition: Wire) -> bool:
         if condition in self._builder.constants:
             return bool(self._builder.constants[condition])

@@ -87,7 +87,8 @@ def _as_vector(context: Context, view: View) -> View | None:
 def _frozen_copy(context: Context, view: View) -> View:
     """Where no write follows, it does not matter whether NumPy copies."""
     result = views.flattened(context, view)
-    view.base.frozen = result.base.frozen = _RESHAPED
+    for each in (view, result):
+        context.freeze(each.base, _RESHAPED)
     return result
 
 

@@ -100,14 +100,23 @@ def _over_array(order: np.ufunc) -> Callable[..., object]:
 def total(context: Context, values: Value, start: Value = None) -> Value:
     start = context.number(0) if start is None else start
     if isinstance(values, tuple | list):
-        if any(isinstance(each, Number) and each.weak and each.dtype == FLOAT for each in values):
-            context.refuse(
-                "the built-in sum of Python floats is compensated; write the additions out"
-            )
+        items = [start, *values]
+        if all(isinstance(each, Number) and each.weak for each in items):
+            if any(each.dtype == FLOAT for each in items):
+                return _compensated(context, items)
+        elif sum(isinstance(e, Number) and e.weak and e.dtype == FLOAT for e in items) > 1:
+            context.refuse("a sum of both Python's floats and NumPy's values is not supported")
         return reduce(lambda a, b: operator(context, np.add, [a, b]), values, start)
     if not isinstance(values, View | Range):
         context.refuse(f"the sum of {describe(values)} is not supported")
     return context.call_prelude(routines.total, values, start)
+
+
+def _compensated(context: Context, items: list[Number]) -> Value:
+    """Python's own `sum` keeps the rounding error of each addition of two floats."""
+    if any(each.shown for each in items):
+        context.refuse("in a sum, each number must be an int on every path or on none")
+    return context.call_prelude(routines.compensated_total, items[0], tuple(items[1:]))
 
 
 def length(context: Context, value: Value) -> Number:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -12,6 +12,7 @@ from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
 from clef.frontends.python.liveness import Liveness, Names, assigned_names
+from clef.frontends.python.loops import TypeChangeError
 from clef.frontends.python.values import UNBOUND, Value, View, Zipped, describe
 from clef.hypergraph.graph import Wire
 
@@ -245,10 +246,16 @@ class Statements(Expressions):
 
         if node.orelse:
             self.bind(finished, self.number(False))
-        self.loop(None, body, [*assigned, finished], live)
+        loop = partial(self.loop, None, body, [*assigned, finished], live)
+        try:
+            loop(can_peel=lambda: True)
+        except TypeChangeError:
+            body(self.zero)
+            self.resume(Exit.CONTINUE)
+            self.if_running(loop, live)
 
     def _for(self, node: ast.For, subject: Value) -> None:
-        builder, prover, live = self.builder, self.prover, self.live(0)
+        live = self.live(0)
 
         def run(item: Value) -> None:
             with self._discarding():
@@ -266,16 +273,28 @@ class Statements(Expressions):
                 self.unrolling = outer
             return
         sequence = iteration.counted(self, subject)
-
-        def body(index: Wire) -> None:
-            prover.indices.add(index)
-            prover.ranges.declare(index, (0, max(prover.ranges.bounds(sequence.count)[1] - 1, 0)))
-            inside = builder.compare("slt", index, sequence.count)
-            with prover.assuming(inside, *sequence.facts(index)):
-                run(sequence.item(index))
-
         assigned = assigned_names([node.target, *node.body])
-        self.versioned(lambda: self.loop(sequence.count, body, assigned, live), live)
+
+        def loop(part: iteration.Counted, can_peel: Callable[[], bool] = bool) -> None:
+            def body(index: Wire) -> None:
+                with iteration.inside(self, part, index):
+                    run(part.item(index))
+
+            self.versioned(
+                lambda: self.loop(part.count, body, assigned, live, can_peel=can_peel), live
+            )
+
+        def always_runs() -> bool:
+            # The guard of a nest would not do: its other version could not be typed.
+            with self.prover.outside_nest():
+                return self.prover.holds(self.builder.compare("sgt", sequence.count, 0))
+
+        try:
+            loop(sequence, always_runs)
+        except TypeChangeError:
+            run(sequence.item(self.zero))
+            self.resume(Exit.CONTINUE)
+            self.if_running(partial(loop, iteration.rest(self, sequence)), live)
 
 
 def _always_leaves(body: Sequence[ast.stmt]) -> bool:

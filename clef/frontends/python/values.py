@@ -5,6 +5,7 @@ object that is known when compiling: a string, None, a module, a dtype, a functi
 """
 
 import ast
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -261,4 +262,6 @@ def describe(value: Value) -> str:
             return f"a tuple of {len(value)}"
         case int():
             return "an int beyond 64 bits"
-    return f"a {type(value).__name__.lower()}"
+        case Unusable(reason):
+            return f"a value of no one type ({reason})"
+    return "a function" if inspect.isroutine(value) else f"a {type(value).__name__.lower()}"

@@ -106,7 +106,7 @@ def vstack(tup: Sequence[Array]) -> Array:
 
 
 def _below(m: Array, k: int) -> Array:
-    return np.arange(m.shape[-1]) <= np.arange(m.shape[-2])[:, None] + k
+    return np.arange(m.shape[-1]) <= np.arange(m.shape[-2:][0])[:, None] + k
 
 
 def tril(m: Array, k: int = 0) -> Array:
@@ -187,7 +187,46 @@ def bincount(x: Array, *, minlength: int = 0) -> Array:
     return counts
 
 
+def median(a: Array) -> float:
+    ordered = sort(np.asarray(a).flatten())
+    middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
+    return np.mean(ordered[-1:] if np.isnan(ordered[-1:]).any() else middle)
+
+
+def append(arr: Array, values: Array) -> Array:
+    return concatenate((np.array([arr]).flatten(), np.array([values]).flatten()))
+
+
+def repeat(a: Array, repeats: int) -> Array:
+    flat = np.array([a]).flatten()
+    result = np.empty((len(flat), repeats), flat.dtype)
+    result[:] = flat[:, None]
+    return result.flatten()
+
+
+def tile(A: Array, reps: int) -> Array:
+    source = np.asarray(A)
+    result = np.empty((*source.shape[:-1], reps, source.shape[-1]), source.dtype)
+    result[:] = source[..., None, :]
+    return result.reshape(*source.shape[:-1], reps * source.shape[-1])
+
+
+def take(a: Array, indices: Array) -> Array:
+    return a.flatten()[indices]
+
+
+def fill_diagonal(a: Array, val: float) -> None:
+    rows, columns = a.shape
+    for at in range(min(rows, columns)):
+        a[at, at] = val
+
+
+def sort_in_place(a: Array) -> None:
+    a[...] = sort(a)
+
+
 FUNCTIONS = (
+    *(median, append, repeat, tile, take, fill_diagonal),
     *(flatnonzero, nonzero, cumsum, cumprod, diff, roll, concatenate, stack, hstack, vstack),
     *(tril, triu, meshgrid, isclose, allclose, array_equal, sort, bincount),
 )

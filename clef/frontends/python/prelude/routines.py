@@ -127,3 +127,34 @@ def is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0)
     if math.isinf(a) or math.isinf(b):
         return a == b
     return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+
+
+def compensated_total(total: float, values: tuple[float, ...]) -> float:
+    error = 0.0
+    for value in values:
+        following = total + value
+        if isinstance(total, float) and isinstance(value, float):
+            large, small = (total, value) if abs(total) >= abs(value) else (value, total)
+            error += large - following + small
+        total = following
+    return total + error if error and math.isfinite(error) else total
+
+
+def combinations(n: int, k: int) -> int:
+    if n < 0 or k < 0:
+        raise ValueError("comb() takes no negative number")
+    result = int(k <= n)
+    for at in range(1, min(k, n - k) + 1):
+        # Dividing first keeps every step within 64 bits if the result is.
+        common = gcd(result, at)
+        result = result // common * ((n - at + 1) // (at // common))
+    return result
+
+
+def bit_length(n: int) -> int:
+    count = 0
+    rest = n
+    while rest != 0:
+        rest = rest // 2 if rest > 0 else (rest + 1) // 2
+        count += 1
+    return count

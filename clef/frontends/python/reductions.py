@@ -1,0 +1,167 @@
+"""NumPy's functions that combine the elements along axes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clef.frontends.python import creation, dense, indexing, numbers, ufuncs, views
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import BOOL, FLOAT, INT, Number, Value, View
+from clef.hypergraph.builder import Wires
+from clef.hypergraph.graph import Wire
+
+
+def _reduced(
+    context: Context, ufunc: np.ufunc, a: Value, axis: Value, dtype: np.dtype, keepdims: Value
+) -> Value:
+    operand = dense.as_operand(context, a)
+    if isinstance(operand, Number):
+        return Number(numbers.widened(context, operand, dtype), dtype)
+    axes = indexing.normalised_axes(context, axis, operand.rank)
+    result = dense.reduce_axes(context, ufunc, operand, axes, dtype)
+    if keepdims is None or not context.known(keepdims, "keepdims"):
+        return result
+    if isinstance(result, Number):
+        wire = result.wire
+        return views.tabulate(context, [context.one] * operand.rank, dtype, lambda _: wire)
+    for each in sorted(axes):
+        result = views.with_new_axes(context, result, each)
+    return result
+
+
+def _accumulation(ufunc: np.ufunc) -> Callable[..., Value]:
+    def reduction(
+        context: Context,
+        a: Value,
+        axis: Value = None,
+        dtype: Value = None,
+        *,
+        keepdims: Value = None,
+    ) -> Value:
+        operand = dense.as_operand(context, a)
+        chosen = creation.as_dtype(context, dtype, np.zeros(0, operand.dtype).sum().dtype)
+        return _reduced(context, ufunc, operand, axis, chosen, keepdims)
+
+    return reduction
+
+
+def _selection(ufunc: np.ufunc, dtype: np.dtype | None = None) -> Callable[..., Value]:
+    def reduction(
+        context: Context, a: Value, axis: Value = None, *, keepdims: Value = None
+    ) -> Value:
+        operand = dense.as_operand(context, a)
+        return _reduced(
+            context, ufunc, operand, axis, operand.dtype if dtype is None else dtype, keepdims
+        )
+
+    return reduction
+
+
+def _count(context: Context, view: View, axis: Value) -> Number:
+    axes = indexing.normalised_axes(context, axis, view.rank)
+    return Number(context.builder.times(*(view.shape[each] for each in axes)), INT, weak=True)
+
+
+def mean(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
+    view = dense.as_view(context, a)
+    dtype = view.dtype if view.dtype.kind == "f" else FLOAT
+    total = _reduced(context, np.add, view, axis, dtype, keepdims)
+    return dense.apply_ufunc(context, np.divide, [total, _count(context, view, axis)])
+
+
+def variance(
+    context: Context, a: Value, axis: Value = None, *, ddof: Value = None, keepdims: Value = None
+) -> Value:
+    view = dense.as_view(context, a)
+    centre = mean(context, view, axis, keepdims=context.number(True))
+    spread = dense.apply_ufunc(context, np.subtract, [view, centre])
+    squares = dense.apply_ufunc(context, np.square, [spread])
+    count = _count(context, view, axis)
+    if ddof is not None:
+        free = context.builder.minus(count.wire, numbers.as_integer(context, ddof))
+        count = replace(count, wire=creation.at_least_zero(context, free))
+    total = _reduced(context, np.add, squares, axis, squares.dtype, keepdims)
+    return dense.apply_ufunc(context, np.divide, [total, count])
+
+
+def deviation(
+    context: Context, a: Value, axis: Value = None, *, ddof: Value = None, keepdims: Value = None
+) -> Value:
+    squared = variance(context, a, axis, ddof=ddof, keepdims=keepdims)
+    return dense.apply_ufunc(context, np.sqrt, [squared])
+
+
+def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
+    def position(context: Context, a: Value, axis: Value = None) -> Value:
+        builder = context.builder
+        view = dense.as_vector(context, a) if axis is None else dense.as_view(context, a)
+        along = 0 if axis is None else indexing.normalised_axes(context, (axis,), view.rank)[0]
+        best = dense.reduce_axes(context, ufunc, view, [along], view.dtype)
+        view = views.transposed(view, [*(k for k in range(view.rank) if k != along), along])
+
+        def first(at: Wires) -> Wire:
+            wanted = best.wire if isinstance(best, Number) else views.read(context, best, at)
+
+            def candidate(k: Wires) -> Wire:
+                element = views.read(context, view, [*at, *k])
+                found = ufuncs.compare(builder, view.dtype.kind, "eq", element, wanted)
+                is_nan = ufuncs.KERNELS[np.isnan](builder, view.dtype.kind, element)
+                return builder.select(builder.any_of(found, is_nan), k[0], view.shape[-1])
+
+            return dense.fold(context, "minsi", INT, view.shape[-1:], candidate)
+
+        return dense.array_or_scalar(context, view.shape[:-1], INT, first)
+
+    return position
+
+
+def count_nonzero(context: Context, a: Value, axis: Value = None) -> Value:
+    return _reduced(context, np.add, creation.astype(context, a, BOOL), axis, INT, None)
+
+
+def trace(context: Context, a: Value) -> Value:
+    view = dense.as_view(context, a)
+    if view.rank != 2:
+        context.refuse("trace is supported for matrices only")
+    dtype, count = np.zeros(0, view.dtype).sum().dtype, context.builder.scalar("minsi", *view.shape)
+    combine = ufuncs.operation(np.add, dtype.kind)
+    total = dense.fold(
+        context, combine, dtype, [count], lambda k: dense.read_as(context, view, [*k, *k], dtype)
+    )
+    return Number(total, dtype)
+
+
+def norm(context: Context, x: Value, ord: Value = None, axis: Value = None) -> Value:
+    view = dense.as_view(context, x)
+    dtype = view.dtype if view.dtype.kind == "f" else FLOAT
+    view, order = creation.asarray(context, view, dtype), 2
+    if ord is not None:
+        order = context.builder.constants.get(numbers.as_number(context, ord).wire, 0)
+        of_vectors = len(indexing.normalised_axes(context, axis, view.rank)) == 1
+        if order not in (1, 2, np.inf) or not of_vectors:
+            context.refuse("a norm's order is supported for vectors, and must be 1, 2 or inf")
+    terms = dense.apply_ufunc(context, np.square if order == 2 else np.absolute, [view])
+    total = _reduced(context, np.maximum if order == np.inf else np.add, terms, axis, dtype, None)
+    return dense.apply_ufunc(context, np.sqrt, [total]) if order == 2 else total
+
+
+FUNCTIONS: dict[Any, Callable[..., Value]] = {
+    np.sum: _accumulation(np.add),
+    np.prod: _accumulation(np.multiply),
+    np.max: _selection(np.maximum),
+    np.amax: _selection(np.maximum),
+    np.min: _selection(np.minimum),
+    np.amin: _selection(np.minimum),
+    np.any: _selection(np.bitwise_or, BOOL),
+    np.all: _selection(np.bitwise_and, BOOL),
+    np.mean: mean,
+    np.var: variance,
+    np.std: deviation,
+    np.argmax: _arg_extreme(np.maximum),
+    np.argmin: _arg_extreme(np.minimum),
+    np.count_nonzero: count_nonzero,
+    np.trace: trace,
+    np.linalg.norm: norm,
+}
