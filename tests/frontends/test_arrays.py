@@ -65,6 +65,7 @@ EXPRESSIONS = [
     "np.take(a, [1, -2]), np.inner(a, a), np.tril(a[0]), np.linalg.norm(a[0], 1)",
     "np.linalg.norm(a, np.inf, 1), np.clip(a, 1, 4, out=a), np.dot(a, a[0], out=a[:, 0].copy())",
     "a[::-1].sort(), np.fill_diagonal(a, 9), np.copyto(a[1], a[2]), np.copyto(a[0, :1], 5)",
+    "np.take(a, a[0] > 1), np.allclose([1, 2], [1, 2.1]), np.isclose(a[0], [-3, 4, 1, 7])",
     "a[[3]]",
     "a[:0].max()",
     "a.reshape(5, -1)",

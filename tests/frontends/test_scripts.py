@@ -37,6 +37,16 @@ def main():
 if __name__ == "__main__":
     print(main(), moves, last, board, seed)
 """,
+    "global behind a local": """
+def outer(k):
+    n = 50
+    def inner():
+        global n
+        n += 1
+    inner()
+    return outer(k - 1) if k else n
+print(outer(2), n)
+""",
     "formats": """
 x, word, maybe = n / 7, "odd" if n % 2 else "even", None if n > 2 else n
 print(f"{n:4d}|{n:<4}|{n:+}|{x:8.3f}|{x:.2e}|{x:g}|{x:7.1%}|{word:>6}|{word:^7}|{n=}|{x!r}|{maybe}")

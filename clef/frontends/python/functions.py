@@ -47,8 +47,9 @@ class Translator(Calls):
             declared = declared_names(closure.node)
             # Resolved as the function's own body would resolve them.
             inside = Frame(closure.frame.source, closure.frame, globals=declared.globals)
-            assigned.update(map(inside.resolve, declared.anywhere))
-            found = [*map(inside.resolve, free_names(closure.node))]
+            globals_ = [*map(inside.outermost.resolve, declared.globals_anywhere)]
+            assigned.update(globals_, map(inside.resolve, declared.anywhere))
+            found = [*map(inside.resolve, free_names(closure.node)), *globals_]
             for variable in (*found, *map(closure.defaults.resolve, closure.optional)):
                 if variable and variable not in used:
                     used[variable] = None

@@ -53,6 +53,7 @@ class Declared(NamedTuple):
     globals: frozenset[str]
     own: frozenset[str]  # of either kind
     anywhere: frozenset[str]  # with those of the functions inside
+    globals_anywhere: tuple[str, ...]
 
 
 @lru_cache(maxsize=256)
@@ -61,7 +62,8 @@ def declared_names(node: ast.FunctionDef | ast.Lambda | ast.Module) -> Declared:
     globals_ = frozenset(n for each in nodes if isinstance(each, ast.Global) for n in each.names)
     own = globals_.union(*(each.names for each in nodes if isinstance(each, ast.Nonlocal)))
     inner = (declared_names(each).anywhere for each in nodes if isinstance(each, _SCOPES))
-    return Declared(globals_, own, own.union(*inner))
+    found = (n for each in ast.walk(node) if isinstance(each, ast.Global) for n in each.names)
+    return Declared(globals_, own, own.union(*inner), tuple(found))
 
 
 @lru_cache(maxsize=256)
@@ -85,8 +87,7 @@ class Liveness:
         assigned, declared = frozenset(assigned_names(self.body)), declared_names(node)
         self.globals = declared.globals
         if isinstance(node, ast.Module):
-            found = (each.names for each in ast.walk(node) if isinstance(each, ast.Global))
-            self.local = assigned.union(*found)
+            self.local = assigned.union(declared.globals_anywhere)
         else:
             self.local = assigned.union(parameter_names(node)) - declared.own
         self._position: dict[str, int] = defaultdict(count().__next__)

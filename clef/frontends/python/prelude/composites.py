@@ -129,8 +129,9 @@ def meshgrid(x: Array, y: Array, *, indexing: str = "xy") -> tuple[Array, Array]
 
 
 def isclose(a: Array, b: Array, rtol: float = 1e-5, atol: float = 1e-8) -> Array:
-    b = b * 1.0
-    return (np.abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+    b = b * 1.0 if isinstance(b, (int, float)) else np.multiply(b, 1.0)
+    near = np.abs(np.subtract(a, b)) <= atol + rtol * abs(b)
+    return near & np.isfinite(b) | np.equal(a, b)
 
 
 def allclose(a: Array, b: Array, rtol: float = 1e-5, atol: float = 1e-8) -> bool:
@@ -212,7 +213,7 @@ def tile(A: Array, reps: int) -> Array:
 
 
 def take(a: Array, indices: Array) -> Array:
-    return a.flatten()[indices]
+    return a.flatten()[np.add(indices, 0)]  # to `take`, booleans are numbers and no mask
 
 
 def fill_diagonal(a: Array, val: float) -> None:
