@@ -11,10 +11,13 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    iterations: NonNegativeInt = 40
-    nodes: PositiveInt = 1_000_000
+    iterations: NonNegativeInt = 100
+    nodes: PositiveInt | None = None  # by default, in proportion to the program
     seconds: PositiveFloat = 60.0
     megabytes: PositiveInt = 4096
+
+    def nodes_for(self, terms: int) -> int:
+        return self.nodes or 30_000 + 5 * terms
 
 
 class Options(BaseModel):

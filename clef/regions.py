@@ -18,6 +18,10 @@ _DENSE_REASONS = {
     "update": "an update of distinct elements",
     "contract": "a matrix product",
 }
+_SEQUENTIAL_REASONS = {
+    "scatter": "its indices may collide",
+    "loop": "it ends on a condition, an exit or a check",
+}
 
 
 @dataclass(frozen=True)
@@ -40,36 +44,43 @@ def describe_regions(
     obstacles = {
         egraph.source.controls[loop].location: _obstacle(egraph, loop) for loop in egraph.carried
     }
-    independent, reports = independent_outputs(extracted), []
+    independent = independent_outputs(extracted)
+    versions: dict[Location, list[Op]] = defaultdict(list)
     for function in extracted.functions:
         for op in () if function.attributes.get("prelude") else _sites(function.body):
-            found = features[op.location].union(
-                *(features[each.location] for r in op.regions for each in r.walk())
-            )
-            dense = _DENSE_REASONS.get(op.name) or (
-                "its iterations are independent" if op.outputs[0] in independent else ""
-            )
-            why = {
-                "scatter": "its indices may collide",
-                "loop": "it ends on a condition, an exit or a check",
-            }
-            realization = "+".join(sorted(found, reverse=True)) if dense and found else "scalar"
-            reason = dense or why.get(op.name) or obstacles[op.location]
-            reports.append(
-                RegionReport(
-                    op.location.line, "dense" if dense else "sequential", realization, reason
-                )
-            )
-    return tuple(sorted(reports, key=lambda report: report.line))
+            versions[op.location].append(op)
+
+    def is_dense(op: Op) -> bool:
+        return op.name in _DENSE_REASONS or op.outputs[0] in independent
+
+    def report(location: Location) -> RegionReport:
+        # A loop may have a checked copy as well. The one that runs when nothing fails is reported.
+        op = max(versions[location], key=lambda each: (is_dense(each), each.name != "loop"))
+        if not is_dense(op):
+            reason = _SEQUENTIAL_REASONS.get(op.name) or obstacles[location]
+            return RegionReport(location.line, "sequential", "scalar", reason)
+        inside = (each.location for region in op.regions for each in region.walk())
+        found = features[location].union(*(features[each] for each in inside))
+        realization = "+".join(sorted(found, reverse=True)) or "scalar"
+        reason = _DENSE_REASONS.get(op.name, "its iterations are independent")
+        return RegionReport(location.line, "dense", realization, reason)
+
+    return tuple(map(report, sorted(versions)))
 
 
 def _sites(region: Region) -> Iterator[Op]:
+    """The loops, and the dense operations that have elements to compute."""
+    unset = {op.output for op in region.ops if op.name == "undefined"}
     for op in region.ops:
-        if op.name in LOOPS or (op.name in DENSE and op.regions[0].parameters):
+        if op.name in DENSE:
+            body = op.regions[0]
+            if body.parameters and not unset.issuperset(body.results):
+                yield op
+            continue
+        if op.name in LOOPS:
             yield op
-        if op.name not in DENSE:
-            for inner in op.regions:
-                yield from _sites(inner)
+        for inner in op.regions:
+            yield from _sites(inner)
 
 
 def _obstacle(egraph: EGraph, loop: int) -> str:

@@ -4,9 +4,8 @@ Terms are built on demand from the ordered results, each in the outermost region
 all that is free in it. The outcome depends on the terms alone, not on how they are numbered.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Any, NamedTuple
 
 from clef.hypergraph.builder import Builder, Scope, deepest
@@ -24,13 +23,17 @@ class _Value(NamedTuple):
 
 @dataclass
 class _Binding:
-    """One instance of a binder. A later instance has a larger serial number."""
+    """One instance of a binder."""
 
-    serial: int
     scope: Scope
     environment: "_Environment"
     index: Wire | None = None
     parameters: dict[int, Wire] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> Hashable:
+        """A map that is put in twice at the same coordinates is built once."""
+        return self.scope, self.index
 
 
 type _Environment = dict[int, _Binding]
@@ -50,7 +53,6 @@ class Elaborator:
             self.free[term] = terms.free_binders(node, self.free, bound)
         # For each loop and branch, the outputs of every operation that it became, by slot.
         self.outputs: dict[int, list[dict[int, Wire]]] = {}
-        self._serials = count(1)
 
     def graph(self, like: Hypergraph) -> Hypergraph:
         functions = tuple(
@@ -63,8 +65,8 @@ class Elaborator:
 
     def _function(self, region: int) -> Region:
         self._builder = builder = Builder(fold=False)
-        self._values: dict[tuple[Term, int], _Value] = {}
-        self._controls: dict[tuple[int, int], dict[int, Wire]] = {}
+        self._values: dict[Hashable, _Value] = {}
+        self._controls: dict[tuple[int, Scope], dict[int, Wire]] = {}
         self._dense_scopes: set[Scope] = set()
         control = self.terms.controls[region]
         environment = self._bind({}, region, builder.root)
@@ -75,11 +77,11 @@ class Elaborator:
         self, outer: _Environment, binder: int, scope: Scope, index: Wire | None = None
     ) -> _Environment:
         environment = dict(outer)
-        environment[binder] = _Binding(next(self._serials), scope, environment, index)
+        environment[binder] = _Binding(scope, environment, index)
         return environment
 
     def _run(self, root: Term, environment: _Environment) -> Wire:
-        stack: list[tuple[tuple[Term, int], _Step[_Value], Any]] = []
+        stack: list[tuple[Hashable, _Step[_Value], Any]] = []
         request: tuple[Term, _Environment] | None = (root, environment)
         value: Any = None
         while request or stack:
@@ -88,7 +90,7 @@ class Elaborator:
                 request = None
                 if not self.free[term] <= environment.keys():
                     raise MalformedGraphError("a term is used outside the region that binds it")
-                key = (term, max((environment[each].serial for each in self.free[term]), default=0))
+                key: Hashable = (term, *(environment[each].identity for each in self.free[term]))
                 if (value := self._values.get(key)) is None:
                     inherited = stack[-1][2] if stack else self._builder.location
                     location = self.terms.locations.get(term, inherited)
@@ -229,7 +231,7 @@ class Elaborator:
         parent = self.terms.controls[region].parent
         assert parent is not None
         binding = environment[parent]
-        key = (region, binding.serial)
+        key = (region, binding.scope)
         if key not in self._controls:
             self._controls[key] = yield from self._control(region, binding)
             self.outputs.setdefault(region, []).append(self._controls[key])

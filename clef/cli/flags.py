@@ -54,12 +54,13 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--extractor", choices=_choices("extractor"), default=defaults.extractor)
     add("--fast-math", action="store_true", help="allow floating-point work to be regrouped")
     for name, field in Limits.model_fields.items():
+        default = "30,000 and five times the program's" if name == "nodes" else field.default
         add(
             f"--max-{name}",
             type=validated(field.rebuild_annotation()),
             default=field.default,
             metavar="N",
-            help=f"the limit on {LIMIT_HELP[name]} (default: %(default)s)",
+            help=f"the limit on {LIMIT_HELP[name]} (default: {default})",
         )
 
 

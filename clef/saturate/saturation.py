@@ -9,6 +9,7 @@ from clef.hypergraph.errors import Location
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph
+from clef.hypergraph.hoisting import hoist_checks
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import Node, Terms
@@ -63,7 +64,7 @@ def check_rules(options: Options) -> None:
 
 def saturate(graph: Hypergraph, options: Options) -> Saturation:
     engine.warm_up()
-    graph = reads_first(graph)
+    graph = reads_first(hoist_checks(graph, regroup_floats=options.fast_math))
     flat = Flattener(graph)
     carried = facts.carried_by_loops(graph, flat)
     rows: dict[str, Rows] = defaultdict(list)
@@ -74,7 +75,7 @@ def saturate(graph: Hypergraph, options: Options) -> Saturation:
         rule_files(options),
         options.without,
         limits.iterations,
-        limits.nodes,
+        limits.nodes_for(len(flat.terms.nodes)),
         limits.megabytes,
         {head: (CONSTRUCTORS[head], _plain(table)) for head, table in rows.items()},
         {

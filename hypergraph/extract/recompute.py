@@ -81,8 +81,10 @@ def _copies(
     copies: _Sites = {}
     for reader, sites in readers.items():
         at, ratio = terms.nodes[reader].children[1], pricing.frequency(pricing.reach[reader]) / once
+        coordinates = [terms.nodes[each][:2] for each in terms.items(at)]
+        unmoved = coordinates == [terms.nodes[each][:2] for each in terms.items(space)]
         for key, (weight, position) in sites.items():
-            copies[key if at == space else hash((key, at))] = _Site(weight * ratio, position)
+            copies[key if unmoved else hash((key, at))] = _Site(weight * ratio, position)
     return copies
 
 

@@ -13,7 +13,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, SCIENTIFIC_BYTES, WRITES, slots_of
-from clef.hypergraph.schedule import memory, products, updates
+from clef.hypergraph.schedule import maps, memory, products, updates
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.target import Target
@@ -162,7 +162,7 @@ class _Buffers(Nests):
             updates.update(self, op, stored)
             self._give(op.output, stored, right)
         elif op.name == "tabulate":
-            self._give(op.output, self.tabulate(op))
+            self._give(op.output, maps.tabulate(self, op))
         elif op.name == "contract":
             self._give(op.output, products.contract(self, op))
         elif op.name in LOOPS:

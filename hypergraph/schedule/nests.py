@@ -1,21 +1,17 @@
-"""Dense operations as nests of loops over memory."""
+"""What the lowering of every dense operation shares: reads, reductions and the order of loops."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from clef.hypergraph.builder import Scope, Wires
-from clef.hypergraph.dependence import Dependences, local_wires
+from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import READS
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
-from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
+from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import element_of
-
-# Columns that are summed together: enough for the prefetcher, and few enough for the cache.
-_MOST_COLUMNS = 4096
-_COLUMN_MULTIPLE = 16
 
 
 class Nests(Rewriter):
@@ -73,7 +69,7 @@ class Nests(Rewriter):
             "load", [array.buffer, position], element_of(array.buffer.type), None, floor, epoch
         )
 
-    def _friendliness(
+    def friendliness(
         self, region: Region, index: Wire, written: tuple[Stored, Wires] | None = None
     ) -> int:
         """Above 0 if the accesses that move with an index are mostly consecutive in memory."""
@@ -96,7 +92,7 @@ class Nests(Rewriter):
         if len(axes) > 1:
             inner = max(
                 reversed(axes),
-                key=lambda k: self._friendliness(region, region.parameters[k], written),
+                key=lambda k: self.friendliness(region, region.parameters[k], written),
             )
             axes.append(axes.pop(inner))
         return axes
@@ -119,73 +115,3 @@ class Nests(Rewriter):
 
         with self.nest():
             return fold(0, initial)
-
-    def tabulate(self, op: Op) -> Stored:
-        builder, body, extents = self.builder, op.regions[0], self[op.inputs]
-        result = memory.allocate(builder, element_of(op.output.type), extents, self.target)
-        source = self.dependences.definition.get(body.results[0])
-        if source and source.name == "undefined":
-            return result
-        with self.nest():
-            if source and self._is_better_by_rows(body, source):
-                self._accumulate_rows(body, source, result)
-            else:
-                memory.each_point(
-                    builder,
-                    extents,
-                    lambda at: memory.store(builder, result, at, self.at_point(body, at)[0]),
-                    self.loop_order(body, (result, body.parameters)),
-                )
-        return result
-
-    def _is_better_by_rows(self, body: Region, source: Op) -> bool:
-        """Whether each element is a reduction that would walk down a column."""
-        if (
-            source.name != "reduce"
-            or source not in body.ops
-            or not local_wires(body).isdisjoint(source.inputs)
-        ):
-            return False
-        inner = source.regions[0]
-        down = max(self._friendliness(inner, index) for index in inner.parameters)
-        return self._friendliness(inner, body.parameters[-1]) > max(down, 0)
-
-    def _accumulate_rows(self, body: Region, source: Op, result: Stored) -> None:
-        builder, (initial, *depths) = self.builder, self[source.inputs]
-        *outer, columns = result.extents
-        before = Region(body.parameters, tuple(op for op in body.ops if op is not source), ())
-        cores = self.target.cores
-        parts = builder.times(
-            builder.scalar("maxsi", builder.divide_up(columns, cores * _MOST_COLUMNS), 1), cores
-        )
-        width = builder.times(
-            builder.divide_up(columns, builder.times(parts, _COLUMN_MULTIPLE)), _COLUMN_MULTIPLE
-        )
-
-        def block(at: list[Wire]) -> None:
-            first = builder.times(at[-1], width)
-            count = builder.scalar("minsi", width, builder.minus(columns, first))
-
-            def add(point: list[Wire], depth: list[Wire]) -> None:
-                self.at_point(before, point)
-                (term,) = self.at_point(source.regions[0], depth)
-                total = memory.loaded_as(builder, memory.load(builder, result, point), term.type)
-                memory.store(
-                    builder,
-                    result,
-                    point,
-                    builder.scalar(source.attributes["combine"], total, term),
-                )
-
-            def across(action: Callable[..., None], *rest: list[Wire]) -> None:
-                builder.counted(
-                    count,
-                    [],
-                    lambda j: action([*at[:-1], builder.plus(first, j)], *rest),
-                    INDEPENDENT_LOOP,
-                )
-
-            across(lambda point: memory.store(builder, result, point, initial))
-            memory.each_point(builder, depths, lambda depth: across(add, depth), independent=False)
-
-        memory.each_point(builder, [*outer, builder.divide_up(columns, width)], block)

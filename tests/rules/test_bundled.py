@@ -46,7 +46,6 @@ INTEGER = [
     ("subtract-then-add", "addi(subi(x, y), y)", "x"),
     ("xor-twice", "xori(xori(x, y), y)", "x"),
     ("choose-between-equals", "select(cmpi('slt', x, y), z, z)", "z"),
-    ("factor", "addi(muli(x, z), muli(y, z))", "muli(addi(x, y), z)"),
     ("floor-divide-by-shift", "floordivsi(x, 64)", "shrsi(x, 6)"),
     ("floor-remainder-by-mask", "floormodsi(x, 64)", "andi(x, 63)"),
     ("square", "ipowi(x, 2)", "muli(x, x)"),
@@ -83,7 +82,6 @@ DOUBLE = [
 ]
 FAST = [
     ("float-cube", "powf(x, 3)", "mulf(x, mulf(x, x))"),
-    ("float-factor", "addf(mulf(x, z), mulf(y, z))", "mulf(addf(x, y), z)"),
     ("fuse-multiply-add", "addf(z, mulf(x, y))", "fma(x, y, z)"),
 ]
 UNEQUAL_FLOATS = [

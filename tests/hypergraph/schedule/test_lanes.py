@@ -85,3 +85,18 @@ def test_only_independent_loops_have_lanes():
     assert "first_lanes" in names(compiled(scale, ramp(99)).scheduled)
     assert "vector" not in compiled(prefix, ramp(99), realize="simd").mlir
     assert "vector" not in compiled(scale, ramp(99), realize="scalar").mlir
+
+
+def test_branches_run_under_masks():
+    def kernel(a, b, empty):
+        for i in range(len(a)):
+            if i < len(b):
+                a[i] = b[i] * 2 if b[i] > 0 else -a[i]
+            elif i < len(empty):
+                a[i] += empty[0]
+
+    def arguments():
+        return np.arange(37.0), np.arange(21.0) - 9, np.zeros(0)
+
+    assert "vector.maskedstore" in compiled(kernel, *arguments()).mlir
+    assert_agrees(kernel, arguments)

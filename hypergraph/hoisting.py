@@ -1,0 +1,205 @@
+"""Takes checks out of the way of counted loops whose iterations are otherwise independent.
+
+A loop that stops at its first failure is sequential. It becomes a `for` in one of two ways:
+
+- If it writes only arrays that nobody sees after a failure, every iteration runs, and the
+  earliest failure is found as a minimum.
+- Otherwise a probe runs the checks alone. If none fails, the loop runs without them; if one
+  does, the loop runs as it was written, and leaves what the source would have left.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.canonical import canonical
+from clef.hypergraph.counted import Counted, CountedLoops
+from clef.hypergraph.dependence import Dependences
+from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.operations import LOOPS, READS, slots_of
+from clef.hypergraph.order import reordered
+from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.types import I1, I64, Array
+from clef.hypergraph.versions import Versions, updates_of
+
+# Iterations past a failure are wasted, and a longer loop is probably meant to end by failing.
+MOST_ITERATIONS = 1 << 32
+_NO_FAILURE = (1 << 63) - 1
+
+
+def hoist_checks(graph: Hypergraph, *, regroup_floats: bool) -> Hypergraph:
+    functions = []
+    for function in graph.functions:
+        hoister = _Hoister(graph, function.body, regroup_floats=regroup_floats)
+        functions.append(
+            replace(function, body=hoister.function(function.body)) if hoister.chosen else function
+        )
+    if all(new is old for new, old in zip(functions, graph.functions, strict=True)):
+        return graph
+    return canonical(replace(graph, functions=tuple(functions)))
+
+
+class _Unchecked(Rewriter):
+    """Copies code in which no check fails."""
+
+    def __init__(self, outer: Rewriter, counted: dict[Op, Counted]) -> None:
+        super().__init__(outer.builder)
+        self.new, self._counted = outer.new, counted
+
+    def rewrite(self, op: Op) -> Sequence[Wire]:
+        if op.name in ("check", "first_failure", "failed"):
+            return [self.builder.constant(0, op.output.type)]
+        if op.name == "branch" and (condition := self.new[op.inputs[0]]) in self.builder.constants:
+            return self.inline(op.regions[0 if self.builder.constants[condition] else 1], [])
+        if op not in self._counted:
+            return super().rewrite(op)
+        plain = self._counted[op].plain
+        outputs = dict(zip(plain.outputs, super().rewrite(plain), strict=True))
+        return [outputs.get(wire) or self.builder.constant(0) for wire in op.outputs]
+
+
+class _Probe(Rewriter):
+    """Copies a loop for its checks. Its writes are dead, unless a check needs what they wrote."""
+
+    def __init__(
+        self, builder: Builder, new: dict[Wire, Wire], unwritten: dict[Wire, Wire]
+    ) -> None:
+        super().__init__(builder)
+        self.new, self._unwritten = new, unwritten
+
+    def rewrite(self, op: Op) -> Sequence[Wire]:
+        if op.name in READS and op.inputs[0] in self._unwritten:
+            op = replace(op, inputs=(self._unwritten[op.inputs[0]], *op.inputs[1:]))
+        return super().rewrite(op)
+
+    def fails(self, loop: Counted) -> Wire:
+        builder, (count, *initial) = self.builder, self[loop.plain.inputs]
+
+        def iteration(index: Wire, failed: Wire, *carried: Wire) -> Wires:
+            following = self.inline(loop.plain.regions[0], [index, *carried])
+            builder.location = loop.plain.location
+            return [
+                builder.scalar("ori", failed, builder.compare("ne", self.new[loop.status], 0)),
+                *following,
+            ]
+
+        return builder.counted(count, [builder.constant(0, I1), *initial], iteration)[0]
+
+
+class _Hoister(Rewriter):
+    def __init__(self, graph: Hypergraph, body: Region, *, regroup_floats: bool) -> None:
+        super().__init__()
+        self._codes = len(graph.failures) + 1
+        # The loops to change. Those that need a probe map what it reads to the arrays before it.
+        self.chosen: dict[Op, dict[Wire, Wire] | None] = {}
+        if not graph.failures or not any(op.name == "loop" for op in body.walk()):
+            return
+        self._loops = loops = CountedLoops(body)
+        plain = reordered(
+            body,
+            lambda region: [
+                loops.counted[op].plain if op in loops.counted else op for op in region.ops
+            ],
+        )
+        dependences, self._definition = Dependences(plain), body.definitions()
+        self._before = Versions(body, updates_of(graph)).previous
+        self._before |= {
+            own: first
+            for op in body.walk()
+            if op.name in LOOPS
+            for first, own, _, _ in slots_of(op)
+        }
+        self._disjoint: set[Wire] = set()
+        independent = set()
+        for op in (each for each in plain.walk() if each.name == "for" and each.outputs):
+            slots = dependences.carried(op)
+            self._disjoint.update(
+                own
+                for (_, own, _, _), slot in zip(slots_of(op), slots, strict=True)
+                if slot.disjoint
+            )
+            if all(
+                s.disjoint or (s.combine and (regroup_floats or not s.combine.endswith("f")))
+                for s in slots
+            ):
+                independent.add(op.outputs[0])
+        for op, counted in loops.counted.items():
+            if set(counted.plain.outputs[:1]) <= independent and self._always_ends(op):
+                self._choose(op, counted)
+
+    def _always_ends(self, loop: Op) -> bool:
+        """An iteration that the source never reaches must not be able to hang, or be seen."""
+        return all(
+            op.name not in ("call", "write") and (op.name != "loop" or self._loops.bound(op))
+            for op in loop.regions[0].walk()
+        )
+
+    def _is_private(self, array: Wire) -> bool:
+        while array in self._before:
+            array = self._before[array]
+        return array in self._definition
+
+    def _choose(self, op: Op, loop: Counted) -> None:
+        arrays = {
+            own: first for first, own, _, _ in slots_of(loop.plain) if isinstance(own.type, Array)
+        }
+        if all(map(self._is_private, arrays.values())):
+            self.chosen[op] = None
+            return
+        # No iteration writes what another reads, so first reads see the array before the loop.
+        for inner in loop.plain.regions[0].walk():
+            for first, own, _, _ in slots_of(inner) if inner.name in LOOPS else ():
+                if first in arrays and own in self._disjoint:
+                    arrays[own] = arrays[first]
+        builder = Builder()
+        given = {wire: builder.parameter(wire.type) for wire in op.reads}
+        trial = Function(
+            "trial",
+            builder.root.close([_Probe(builder, given, arrays).fails(loop)]),
+            {"public": True},
+        )
+        (kept,) = canonical(Hypergraph((trial,))).functions
+        if not any(isinstance(wire.type, Array) for each in kept.body.ops for wire in each.outputs):
+            self.chosen[op] = arrays
+
+    def rewrite(self, op: Op) -> Sequence[Wire]:
+        if op not in self.chosen:
+            return super().rewrite(op)
+        builder, loop, unwritten = self.builder, self._loops.counted[op], self.chosen[op]
+        plainly = Rewriter(builder)
+        plainly.new = self.new
+        short = builder.compare("sle", self.new[loop.plain.inputs[0]], MOST_ITERATIONS)
+        if unwritten is None:
+            return builder.branch(
+                short, lambda: self._to_the_end(op, loop, plainly), lambda: plainly.rewrite(op)
+            )
+        (fails,) = builder.branch(
+            short,
+            lambda: [_Probe(builder, self.new, unwritten).fails(loop)],
+            lambda: [builder.constant(1, I1)],
+        )
+        return builder.branch(
+            fails,
+            lambda: plainly.rewrite(op),
+            lambda: _Unchecked(self, self._loops.counted).rewrite(op),
+        )
+
+    def _to_the_end(self, op: Op, loop: Counted, plainly: Rewriter) -> Wires:
+        builder, (count, *initial) = self.builder, self[loop.plain.inputs]
+
+        def iteration(index: Wire, earliest: Wire, *carried: Wire) -> Wires:
+            following = plainly.inline(loop.plain.regions[0], [index, *carried])
+            builder.location, status = op.location, self.new[loop.status]
+            stamped = builder.plus(builder.times(index, self._codes), status)
+            stamped = builder.select(builder.compare("eq", status, 0), _NO_FAILURE, stamped)
+            return [builder.scalar("minsi", earliest, stamped), *following]
+
+        earliest, *finals = builder.counted(
+            count, [builder.constant(_NO_FAILURE, I64), *initial], iteration
+        )
+        outputs = dict(zip(loop.plain.outputs, finals, strict=True))
+        code = builder.scalar("remui", earliest, self._codes)
+        outputs[loop.outcome] = builder.select(
+            builder.compare("eq", earliest, _NO_FAILURE), 0, code
+        )
+        return [outputs.get(wire, count) for wire in op.outputs]
