@@ -67,6 +67,13 @@ class CountedLoops:
                     return at, test[1]
         return None
 
+    def is_harmless(self, iteration: Region) -> bool:
+        """Whether an iteration that the source never reaches would end, and print nothing."""
+        return all(
+            op.name not in ("call", "write") and (op.name != "loop" or self.bound(op))
+            for op in iteration.walk()
+        )
+
     def _counted(self, loop: Op) -> Counted | None:
         if (
             loop.name != "loop"

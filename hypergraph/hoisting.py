@@ -124,15 +124,8 @@ class _Hoister(Rewriter):
             ):
                 independent.add(op.outputs[0])
         for op, counted in loops.counted.items():
-            if set(counted.plain.outputs[:1]) <= independent and self._always_ends(op):
+            if set(counted.plain.outputs[:1]) <= independent and loops.is_harmless(op.regions[0]):
                 self._choose(op, counted)
-
-    def _always_ends(self, loop: Op) -> bool:
-        """An iteration that the source never reaches must not be able to hang, or be seen."""
-        return all(
-            op.name not in ("call", "write") and (op.name != "loop" or self._loops.bound(op))
-            for op in loop.regions[0].walk()
-        )
 
     def _is_private(self, array: Wire) -> bool:
         while array in self._before:

@@ -12,6 +12,7 @@ from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.hoisting import hoist_checks
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.speculation import start_loops_early
 from clef.hypergraph.terms import Node, Terms
 from clef.hypergraph.types import Scalar
 from clef.options import Options
@@ -64,7 +65,8 @@ def check_rules(options: Options) -> None:
 
 def saturate(graph: Hypergraph, options: Options) -> Saturation:
     engine.warm_up()
-    graph = reads_first(hoist_checks(graph, regroup_floats=options.fast_math))
+    graph = hoist_checks(graph, regroup_floats=options.fast_math)
+    graph = reads_first(start_loops_early(graph))
     flat = Flattener(graph)
     carried = facts.carried_by_loops(graph, flat)
     rows: dict[str, Rows] = defaultdict(list)
