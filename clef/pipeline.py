@@ -55,7 +55,7 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script; or a kernel file, specialised to its inputs."""
     path = Path(path)
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise Refusal(
             "no front end reads this kind of file; Python files end in .py", Location(str(path))
         )

@@ -1,11 +1,12 @@
 """Prints one operation at a time, from that operation and its attributes alone."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import count
 
-from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, type_text
+from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
@@ -62,7 +63,7 @@ class _Printer:
         hint = ', passthrough = ["noinline"]' if function.attributes.get("no_inline") else ""
         linkage = "" if public else f" attributes {{llvm.linkage = #llvm.linkage<internal>{hint}}}"
         head = (
-            f"@{quoted(function.name)}({self._typed(body.parameters)}) -> ({_types(body.results)})"
+            f"{symbol(function.name)}({self._typed(body.parameters)}) -> ({_types(body.results)})"
         )
         self._line(f"func.func {'' if public else 'private '}{head}{linkage} {{")
         self._block(body, "func.return", body.results)
@@ -153,8 +154,8 @@ class _Printer:
             case "constant":
                 return f"arith.constant {constant_text(op.attributes['value'], op.output.type)}"
             case "call":
-                callee = quoted(op.attributes["callee"])
-                return f"func.call @{callee}({inputs}) : ({given}) -> ({result})"
+                callee = symbol(op.attributes["callee"])
+                return f"func.call {callee}({inputs}) : ({given}) -> ({result})"
             case "allocate":
                 return f"memref.alloc({self._index(op.inputs[0])}) : {result}"
             case "free":
@@ -207,10 +208,11 @@ class _Printer:
         return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {types}"
 
     def _text(self, content: str) -> str:
+        # Named by its content, a constant needs no table of the others.
+        name = f"@text.{hashlib.sha256(content.encode(errors='surrogateescape')).hexdigest()[:16]}"
         literal = quoted(content + "\0")
-        fresh = f"  llvm.mlir.global internal constant @text.{len(self._declarations)}({literal})"
-        symbol = self._declarations.setdefault(literal, fresh).split()[3].partition("(")[0]
-        return self._value(f"llvm.mlir.addressof {symbol} : !llvm.ptr")
+        self._declarations[name] = f"  llvm.mlir.global internal constant {name}({literal})"
+        return self._value(f"llvm.mlir.addressof {name} : !llvm.ptr")
 
     def _foreign(self, op: Op) -> str:
         callee, pointers, fixed = (op.attributes[name] for name in ("callee", "pointers", "fixed"))
@@ -224,9 +226,7 @@ class _Printer:
                 "!llvm.ptr",
             )
         declared = ", ".join(types if fixed is None else [*types[:fixed], "..."])
-        symbol, result = f"@{quoted(callee)}", _types(op.outputs)
-        self._declarations.setdefault(symbol, f"  llvm.func {symbol}({declared}) -> {result}")
+        name, result = symbol(callee), _types(op.outputs)
+        self._declarations.setdefault(name, f"  llvm.func {name}({declared}) -> {result}")
         variadic = "" if fixed is None else f" vararg(!llvm.func<{result} ({declared})>)"
-        return (
-            f"llvm.call {symbol}({', '.join(inputs)}){variadic} : ({', '.join(types)}) -> {result}"
-        )
+        return f"llvm.call {name}({', '.join(inputs)}){variadic} : ({', '.join(types)}) -> {result}"

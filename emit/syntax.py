@@ -1,5 +1,6 @@
 """How MLIR spells types, constants, strings and scalar operations."""
 
+import re
 import struct
 
 from clef.hypergraph.errors import MalformedGraphError
@@ -43,6 +44,10 @@ def constant_text(value: Number, type_: Type) -> str:
     if isinstance(type_, Vector):
         return f"dense<{text}> : {type_}"
     return text if type_ is I1 else f"{text} : {type_}"
+
+
+def symbol(name: str) -> str:
+    return "@" + (name if re.fullmatch(r"[A-Za-z_][\w.]*", name, re.ASCII) else quoted(name))
 
 
 def quoted(text: str) -> str:

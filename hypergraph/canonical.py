@@ -1,12 +1,14 @@
 """The canonical form, in which names and the order of independent operations leave no trace."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.flatten import Flattener
-from clef.hypergraph.graph import Function, Hypergraph
+from clef.hypergraph.graph import Function, Hypergraph, Op, Region
 from clef.hypergraph.operations import LOOPS
+from clef.hypergraph.order import reordered
 from clef.hypergraph.printer import show
 from clef.hypergraph.terms import Node
 
@@ -39,9 +41,41 @@ def called_only(graph: Hypergraph) -> Hypergraph:
     return replace(graph, functions=tuple(kept))
 
 
+def _parameters_by_use(graph: Hypergraph) -> Hypergraph:
+    """Put each private function's parameters in the order of their first use."""
+    orders = {}
+    for function in graph.functions:
+        body = function.body
+        if not function.attributes.get("public"):
+            used = [wire for op in body.walk() if op.name != "call" for wire in op.inputs]
+            position = {wire: at for at, wire in enumerate(body.parameters)}
+            listed = dict.fromkeys([*used, *body.parameters])
+            orders[function.name] = [position[wire] for wire in listed if wire in position]
+
+    def calls(region: Region) -> Iterator[Op]:
+        for op in region.ops:
+            order = orders.get(op.attributes["callee"]) if op.name == "call" else None
+            yield replace(op, inputs=tuple(op.inputs[at] for at in order)) if order else op
+
+    def permuted(function: Function) -> Function:
+        body = reordered(function.body, lambda region: [*calls(region)])
+        order = orders.get(function.name, range(len(body.parameters)))
+        parameters = tuple(body.parameters[at] for at in order)
+        updates = tuple(
+            (result, order.index(at)) for result, at in function.attributes.get("updates", ())
+        )
+        return Function(
+            function.name,
+            replace(body, parameters=parameters),
+            {**function.attributes, "updates": updates},
+        )
+
+    return replace(graph, functions=tuple(map(permuted, graph.functions)))
+
+
 def digest(graph: Hypergraph) -> str:
     """A hash of what the program does on the runs in which no check fails."""
-    graph = canonical(canonical(graph, assume_success=True))
+    graph = canonical(_parameters_by_use(canonical(graph, assume_success=True)))
     numbers = {function.name: str(number) for number, function in enumerate(graph.functions)}
     functions = [
         Function(numbers[each.name], each.body, each.attributes) for each in graph.functions

@@ -93,3 +93,17 @@ def test_overlapping_stages_restore_the_interpreter_settings(monkeypatch):
 def test_a_file_of_no_known_kind_is_refused(tmp_path):
     with pytest.raises(Refusal, match=r"notes\.txt: no front end"):
         pipeline.load(tmp_path / "notes.txt")
+
+
+def test_the_digest_ignores_the_order_in_which_a_recursion_reads_globals(tmp_path):
+    def digest(reads, result):
+        path = tmp_path / "program.py"
+        path.write_text(
+            "import numpy as np\na = np.ones(3)\nb = np.zeros(4)\n"
+            f"def f(k):\n    {reads}\n    return f(k - 1) + {result} if k else 0.0\nprint(f(2))\n"
+        )
+        return pipeline.digest(path)
+
+    first = digest("x = a[k]; y = b[k]", "x - y")
+    assert first == digest("y = b[k]; x = a[k]", "x - y")
+    assert first != digest("y = b[k]; x = a[k]", "y - x")

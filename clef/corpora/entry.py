@@ -23,7 +23,9 @@ class Entry:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:
             return npbench.read(self.description).case()
-        if self.path.suffix != ".py" or not {"kernel", "inputs"} <= _defined(parse(self.path)):
+        if self.path.suffix.lower() != ".py" or not {"kernel", "inputs"} <= _defined(
+            parse(self.path)
+        ):
             return None
         module = import_file(self.path)
         inputs = function_in(module, "inputs", self.path)
