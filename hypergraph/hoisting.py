@@ -23,7 +23,7 @@ from clef.hypergraph.types import I1, I64, Array
 from clef.hypergraph.versions import Versions, updates_of
 
 # Iterations past a failure are wasted, and a longer loop is probably meant to end by failing.
-MOST_ITERATIONS = 1 << 32
+MOST_ITERATIONS = 1 << 30
 _NO_FAILURE = (1 << 63) - 1
 
 

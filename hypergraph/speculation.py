@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clef.hypergraph.builder import Wires
-from clef.hypergraph.counted import CountedLoops
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Op, Region, Wire
+from clef.hypergraph.operations import DENSE, LOOPS
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.types import I1, I64, Scalar
 
@@ -42,13 +42,13 @@ def _waiting_only_for_a_status(body: Region) -> set[Op]:
                 candidates.append(op)
         has_loop = any(each.name == "loop" for each in Region((), (op,), ()).walk())
         loops_before.update(dict.fromkeys(op.outputs, depth(op.reads) + has_loop))
-    counted = CountedLoops(body) if candidates else None
-    return {
-        op
-        for op in candidates
-        if all(isinstance(wire.type, Scalar) for wire in op.regions[1].ops[0].outputs)
-        if counted and counted.is_harmless(op.regions[1].ops[0].regions[0])
-    }
+    return {op for op in candidates if _has_brief_iterations(op.regions[1].ops[0])}
+
+
+def _has_brief_iterations(loop: Op) -> bool:
+    if not all(isinstance(wire.type, Scalar) for wire in loop.outputs):
+        return False
+    return not any(op.name in {"call", *LOOPS, *DENSE} for op in loop.regions[0].walk())
 
 
 class _Starter(Rewriter):

@@ -22,6 +22,11 @@ def differences(native: Outcome, reference: Outcome, tolerance: float | None) ->
     if native.ending != reference.ending:
         yield f"native code {_ending(native)}, but the reference {_ending(reference)}"
     yield from text_differences(native.printed, reference.printed, tolerance)
+    if tolerance is None and any(
+        getattr(a, "dtype", None) == np.float32 for a in reference.arguments
+    ):
+        # A float64 result keeps the rounding of the float32 sums that it was made from.
+        tolerance = TOLERANCES[32]
     yield from value_differences("the result", native.result, reference.result, tolerance)
     arguments = zip(native.arguments, reference.arguments, strict=True)
     for number, (actual, expected) in enumerate(arguments, start=1):

@@ -85,3 +85,8 @@ def test_a_write_to_an_empty_array_only_fails(m, n):
     a[0] = 1
     a[1, 2] = a[0].sum()
     return a
+
+
+@agrees((TABLE,))
+def test_the_reduce_of_a_ufunc(m):
+    return np.add.reduce(m), np.maximum.reduce(m, axis=None), np.multiply.reduce(m, 1)

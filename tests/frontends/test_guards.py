@@ -8,6 +8,7 @@ import pytest
 from programs.agreement import function_of, observed
 from programs.writer import indented
 
+import clef
 from clef import calling, pipeline
 from clef.frontends.python.program import arguments_of
 
@@ -77,3 +78,20 @@ def test_a_guard_lets_in_only_what_the_code_is_right_for(tmp_path, seed):
         except GuardError:
             continue
         assert actual == observed(function, case), case
+
+
+def test_a_loop_variable_read_after_its_loop_does_not_tie_the_loop_outside():
+    def steps(out, most):
+        for i in range(len(out)):
+            for k in range(most):
+                if k * k > i:
+                    break
+            out[i] = k
+
+    kernel = clef.jit(steps)
+    assert kernel.compilation(np.zeros(9), 3).regions[0].shape == "dense"
+    out = np.zeros(6)
+    kernel(out, 3)
+    assert out.tolist() == [1, 2, 2, 2, 2, 2]
+    with pytest.raises(UnboundLocalError):
+        kernel(out, 0)

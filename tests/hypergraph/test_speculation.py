@@ -26,3 +26,16 @@ def test_the_outcome_is_that_of_the_source(early, monkeypatch, tmp_path):
     makers = [lambda case=case: case for case in cases]
     # The limits differ only to keep the two compilations apart.
     assert_agrees(two_loops, *makers, limits={"iterations": early})
+
+
+def test_a_loop_with_a_loop_inside_waits():
+    def kernel(x, y, step):
+        while x < 40:
+            x += 1 / (x - 3)
+        while y < 50:
+            for k in range(1000):
+                y += step * k
+        return x, y
+
+    assert "scf.parallel" not in compiled(kernel, 4.0, 3.0, 1.0).mlir
+    assert_agrees(kernel, lambda: (3.0, 3.0, 0.0))

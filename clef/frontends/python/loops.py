@@ -126,12 +126,33 @@ class Loops(Flow):
             self.refuse("the types of this loop's variables do not settle")
         keys, written = [*attempt.slots], self._add_resources(attempt, boundary)
         self._check_copies(boundary, [base for base in self.frozen[thawed:] if base in written])
+        overwritten = self._overwritten(attempt, boundary, count)
+        for key in overwritten:
+            parameter, _, following = attempt.slots[key]
+            attempt.slots[key] = (parameter, self.builder.constant(0, parameter.type), following)
         carried = self._close(attempt, count)
+        last = {key: attempt.slots[key][2] for key in overwritten}
+        carried |= {key: wire for key, wire in last.items() if wire in self.builder.constants}
         for resource in written:
             state.contents[resource] = carried[resource,]
         self._finish(carried, attempt.end, endless=count is None)
         state.variables.changes.update(dict.fromkeys(crossing, UNBOUND))
         self.arrive(boundary, {key: carried[key] for key in keys})
+
+    def _overwritten(self, attempt: _Attempt, boundary: Boundary, count: Wire | None) -> list[Key]:
+        """The slots whose values before the loop cannot be seen, as with its own variable.
+
+        Were they passed in, a loop around this one would seem to carry them.
+        """
+        following = tuple(slot[2] for slot in attempt.slots.values())
+        ends = (attempt.end.exit, attempt.end.status)
+        read = {*Region((), tuple(attempt.opened.scope.ops), following + ends).captures}
+        plain = {name for name, each in boundary.patterns.items() if not [*views_in(each)]}
+        unread = [k for k, slot in attempt.slots.items() if k[0] in plain and slot[0] not in read]
+        constants = self.builder.constants
+        if count is None or all(attempt.slots[key][1] in constants for key in unread):
+            return []
+        return unread if self.prover.holds(self.builder.compare("sgt", count, 0)) else []
 
     def _check_copies(self, boundary: Boundary, bases: Sequence[Base]) -> None:
         """These were written and then copied for a view. A copy that goes round would be stale."""

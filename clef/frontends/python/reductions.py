@@ -59,6 +59,19 @@ def _selection(ufunc: np.ufunc, dtype: np.dtype | None = None) -> Callable[..., 
     return reduction
 
 
+def _over_first_axis(reduction: Callable[..., Value]) -> Callable[..., Value]:
+    """A ufunc's own `reduce`, whose axis is 0 unless one is given, even None."""
+
+    def reduce(
+        context: Context, array: Value, axis: Value = ..., *, keepdims: Value = None
+    ) -> Value:
+        return reduction(
+            context, array, context.number(0) if axis is ... else axis, keepdims=keepdims
+        )
+
+    return reduce
+
+
 def _count(context: Context, view: View, axis: Value) -> Number:
     axes = indexing.normalised_axes(context, axis, view.rank)
     return Number(context.builder.times(*(view.shape[each] for each in axes)), INT, weak=True)
@@ -148,6 +161,10 @@ def norm(context: Context, x: Value, ord: Value = None, axis: Value = None) -> V
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
+    np.add.reduce: _over_first_axis(_accumulation(np.add)),
+    np.multiply.reduce: _over_first_axis(_accumulation(np.multiply)),
+    np.maximum.reduce: _over_first_axis(_selection(np.maximum)),
+    np.minimum.reduce: _over_first_axis(_selection(np.minimum)),
     np.sum: _accumulation(np.add),
     np.prod: _accumulation(np.multiply),
     np.max: _selection(np.maximum),
