@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Kind, Op, Region, Wire
-from clef.hypergraph.operations import slots_of
+from clef.hypergraph.operations import extents_of, slots_of
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
 
 class Counted(NamedTuple):
@@ -67,12 +68,34 @@ class CountedLoops:
                     return at, test[1]
         return None
 
-    def is_harmless(self, iteration: Region) -> bool:
-        """Whether an iteration that the source never reaches would end, and print nothing."""
-        return all(
-            op.name not in ("call", "write") and (op.name != "loop" or self.bound(op))
-            for op in iteration.walk()
-        )
+    def is_harmless(self, loop: Op) -> bool:
+        """Whether an iteration that the source never reaches is as brief as those that it does.
+
+        It may not print, nor take its time or its memory from data, which may be nonsense there.
+        """
+        body = loop.regions[0]
+        regular = {*body.captures, body.parameters[0]}
+        for op in body.walk():
+            if op.name in ("call", "write"):
+                return False
+            if op.name in SCALAR_OPERATIONS:
+                # Choosing between a count and 0 can only shorten a loop.
+                lowers = op.name == "select" and any(self._is(w, 0) for w in op.inputs[1:])
+                regular.update(op.outputs if regular.issuperset(op.inputs[lowers:]) else ())
+            for position, region in enumerate(op.regions):
+                extents = extents_of(op, position)
+                if not regular.issuperset(extents):
+                    return False
+                regular.update(region.parameters[: len(extents)])
+            if op.name == "loop":
+                if not (bound := self.bound(op)):
+                    return False
+                if bound[1] in regular:
+                    regular.add(op.regions[0].parameters[bound[0]])
+                elif not any(each.name == "gather" for each in op.regions[0].ops):
+                    # A walk over an array, as over a sparse row, at least ends with the array.
+                    return False
+        return True
 
     def _counted(self, loop: Op) -> Counted | None:
         if (

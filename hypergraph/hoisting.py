@@ -2,8 +2,8 @@
 
 A loop that stops at its first failure is sequential. It becomes a `for` in one of two ways:
 
-- If it writes only arrays that nobody sees after a failure, every iteration runs, and the
-  earliest failure is found as a minimum.
+- If it writes only arrays that nobody sees after a failure, a block of iterations runs whole, and
+  the earliest failure is found as a minimum.
 - Otherwise a probe runs the checks alone. If none fails, the loop runs without them; if one
   does, the loop runs as it was written, and leaves what the source would have left.
 """
@@ -19,11 +19,11 @@ from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, READS, slots_of
 from clef.hypergraph.order import reordered
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.types import I1, I64, Array
+from clef.hypergraph.types import I64, Array
 from clef.hypergraph.versions import Versions, updates_of
 
-# Iterations past a failure are wasted, and a longer loop is probably meant to end by failing.
-MOST_ITERATIONS = 1 << 30
+# Each block is as long as all before it and this, which bounds the work wasted after a failure.
+FIRST_BLOCK = 1 << 16
 _NO_FAILURE = (1 << 63) - 1
 
 
@@ -58,8 +58,12 @@ class _Unchecked(Rewriter):
         return [outputs.get(wire) or self.builder.constant(0) for wire in op.outputs]
 
 
-class _Probe(Rewriter):
-    """Copies a loop for its checks. Its writes are dead, unless a check needs what they wrote."""
+class _Ahead(Rewriter):
+    """Copies a loop so that it goes on past a failure, to the end of a block of iterations.
+
+    For a probe, `unwritten` sends reads to the arrays before the loop. Its writes are then dead,
+    unless a check needs what they wrote.
+    """
 
     def __init__(
         self, builder: Builder, new: dict[Wire, Wire], unwritten: dict[Wire, Wire]
@@ -72,18 +76,42 @@ class _Probe(Rewriter):
             op = replace(op, inputs=(self._unwritten[op.inputs[0]], *op.inputs[1:]))
         return super().rewrite(op)
 
-    def fails(self, loop: Counted) -> Wire:
+    def run(self, loop: Counted, codes: int) -> Wires:
+        """The status of the earliest failure, and then the loop's other outputs."""
         builder, (count, *initial) = self.builder, self[loop.plain.inputs]
+        zero, none = builder.constant(0), builder.constant(_NO_FAILURE)
 
-        def iteration(index: Wire, failed: Wire, *carried: Wire) -> Wires:
-            following = self.inline(loop.plain.regions[0], [index, *carried])
-            builder.location = loop.plain.location
-            return [
-                builder.scalar("ori", failed, builder.compare("ne", self.new[loop.status], 0)),
-                *following,
-            ]
+        def block(start: Wire, size: Wire, values: Wires) -> Wires:
+            def iteration(index: Wire, earliest: Wire, *carried: Wire) -> Wires:
+                following = self.inline(
+                    loop.plain.regions[0], [builder.plus(start, index), *carried]
+                )
+                builder.location, status = loop.plain.location, self.new[loop.status]
+                stamped = builder.plus(builder.times(index, codes), status)
+                stamped = builder.select(builder.compare("eq", status, 0), none, stamped)
+                return [builder.scalar("minsi", earliest, stamped), *following]
 
-        return builder.counted(count, [builder.constant(0, I1), *initial], iteration)[0]
+            return builder.counted(size, [none, *values], iteration)
+
+        def blocks(start: Wire, _: Wire, *values: Wire) -> Wires:
+            size = builder.scalar(
+                "minsi", builder.plus(start, FIRST_BLOCK), builder.minus(count, start)
+            )
+            earliest, *following = block(start, size, values)
+            end = builder.plus(start, size)
+            more = builder.all_of(
+                builder.compare("eq", earliest, none), builder.compare("slt", end, count)
+            )
+            return [more, end, earliest, *following]
+
+        if builder.constants.get(count, _NO_FAILURE) <= FIRST_BLOCK:
+            earliest, *finals = block(zero, count, initial)
+        else:
+            types = [I64, I64, *(wire.type for wire in initial)]
+            body = builder.region(types, blocks)
+            _, earliest, *finals = builder.add("loop", [zero, none, *initial], types, None, [body])
+        code = builder.scalar("remui", earliest, codes)
+        return [builder.select(builder.compare("eq", earliest, none), 0, code), *finals]
 
 
 class _Hoister(Rewriter):
@@ -91,7 +119,7 @@ class _Hoister(Rewriter):
         super().__init__()
         self._codes = len(graph.failures) + 1
         # The loops to change. Those that need a probe map what it reads to the arrays before it.
-        self.chosen: dict[Op, dict[Wire, Wire] | None] = {}
+        self.chosen: dict[Op, dict[Wire, Wire]] = {}
         if not graph.failures or not any(op.name == "loop" for op in body.walk()):
             return
         self._loops = loops = CountedLoops(body)
@@ -124,20 +152,23 @@ class _Hoister(Rewriter):
             ):
                 independent.add(op.outputs[0])
         for op, counted in loops.counted.items():
-            if set(counted.plain.outputs[:1]) <= independent and loops.is_harmless(op.regions[0]):
+            if set(counted.plain.outputs[:1]) <= independent and loops.is_harmless(counted.plain):
                 self._choose(op, counted)
 
     def _is_private(self, array: Wire) -> bool:
         while array in self._before:
             array = self._before[array]
-        return array in self._definition
+        return array in self._definition and self._definition[array].name in (
+            "tabulate",
+            "contract",
+        )
 
     def _choose(self, op: Op, loop: Counted) -> None:
         arrays = {
             own: first for first, own, _, _ in slots_of(loop.plain) if isinstance(own.type, Array)
         }
         if all(map(self._is_private, arrays.values())):
-            self.chosen[op] = None
+            self.chosen[op] = {}
             return
         # No iteration writes what another reads, so first reads see the array before the loop.
         for inner in loop.plain.regions[0].walk():
@@ -148,7 +179,7 @@ class _Hoister(Rewriter):
         given = {wire: builder.parameter(wire.type) for wire in op.reads}
         trial = Function(
             "trial",
-            builder.root.close([_Probe(builder, given, arrays).fails(loop)]),
+            builder.root.close(_Ahead(builder, given, arrays).run(loop, self._codes)[:1]),
             {"public": True},
         )
         (kept,) = canonical(Hypergraph((trial,))).functions
@@ -159,40 +190,12 @@ class _Hoister(Rewriter):
         if op not in self.chosen:
             return super().rewrite(op)
         builder, loop, unwritten = self.builder, self._loops.counted[op], self.chosen[op]
-        plainly = Rewriter(builder)
-        plainly.new = self.new
-        short = builder.compare("sle", self.new[loop.plain.inputs[0]], MOST_ITERATIONS)
-        if unwritten is None:
-            return builder.branch(
-                short, lambda: self._to_the_end(op, loop, plainly), lambda: plainly.rewrite(op)
-            )
-        (fails,) = builder.branch(
-            short,
-            lambda: [_Probe(builder, self.new, unwritten).fails(loop)],
-            lambda: [builder.constant(1, I1)],
-        )
+        status, *finals = _Ahead(builder, self.new, unwritten).run(loop, self._codes)
+        if not unwritten:
+            outputs = dict(zip((loop.outcome, *loop.plain.outputs), (status, *finals), strict=True))
+            return [outputs.get(wire) or builder.constant(0) for wire in op.outputs]
         return builder.branch(
-            fails,
-            lambda: plainly.rewrite(op),
+            builder.compare("ne", status, 0),
+            lambda: _Ahead(builder, self.new, {}).rewrite(op),
             lambda: _Unchecked(self, self._loops.counted).rewrite(op),
         )
-
-    def _to_the_end(self, op: Op, loop: Counted, plainly: Rewriter) -> Wires:
-        builder, (count, *initial) = self.builder, self[loop.plain.inputs]
-
-        def iteration(index: Wire, earliest: Wire, *carried: Wire) -> Wires:
-            following = plainly.inline(loop.plain.regions[0], [index, *carried])
-            builder.location, status = op.location, self.new[loop.status]
-            stamped = builder.plus(builder.times(index, self._codes), status)
-            stamped = builder.select(builder.compare("eq", status, 0), _NO_FAILURE, stamped)
-            return [builder.scalar("minsi", earliest, stamped), *following]
-
-        earliest, *finals = builder.counted(
-            count, [builder.constant(_NO_FAILURE, I64), *initial], iteration
-        )
-        outputs = dict(zip(loop.plain.outputs, finals, strict=True))
-        code = builder.scalar("remui", earliest, self._codes)
-        outputs[loop.outcome] = builder.select(
-            builder.compare("eq", earliest, _NO_FAILURE), 0, code
-        )
-        return [outputs.get(wire, count) for wire in op.outputs]

@@ -107,3 +107,17 @@ def test_the_digest_ignores_the_order_in_which_a_recursion_reads_globals(tmp_pat
     first = digest("x = a[k]; y = b[k]", "x - y")
     assert first == digest("y = b[k]; x = a[k]", "x - y")
     assert first != digest("y = b[k]; x = a[k]", "y - x")
+
+
+def test_the_digest_covers_what_a_kernel_returns(tmp_path):
+    results = ["a", "b", "a.astype('i1')", "a.astype('u1')", "'a'", "'b'", "n", "np.int64(n)"]
+    results += ["(n, n)", "((n,), n)", "a.T", "None"]
+    digests = set()
+    for number, result in enumerate(results):
+        path = tmp_path / f"kernel{number}.py"
+        path.write_text(
+            f"import numpy as np\ndef kernel(a, b, n): return {result}\n"
+            "def inputs(): return np.eye(3), np.eye(3), 3\n"
+        )
+        digests.add(pipeline.digest(path))
+    assert len(digests) == len(results)

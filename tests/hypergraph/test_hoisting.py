@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import clef
+from clef.hypergraph.hoisting import FIRST_BLOCK
 from tests.hypergraph.agreement import EAGER, assert_agrees, compiled
 
 
@@ -55,6 +56,20 @@ def may_not_end(a, at, out):
         out[i] = x
 
 
+def sized_by_data(a, at, out):
+    for i in range(len(a)):
+        x = math.sqrt(a[i])
+        for _ in range(at[i] // 99 * 10**15):  # long only where the source never gets to
+            x = x * x + 1
+        out[i] = x
+
+
+def sparse_rows(a, at, out):
+    for i in range(len(a)):
+        for j in range(at[i] // 2, at[i]):
+            out[i] += a[j]
+
+
 def arguments(negative, outside):
     def make():
         a, at = np.arange(1.0, 24.0), np.arange(23)[::-1].copy()
@@ -64,7 +79,9 @@ def arguments(negative, outside):
     return make
 
 
-@pytest.mark.parametrize("function", [into_argument, into_local, in_place, nested, counted])
+@pytest.mark.parametrize(
+    "function", [into_argument, into_local, in_place, nested, counted, sparse_rows]
+)
 def test_the_loop_is_dense_and_the_first_failure_wins(function):
     regions = compiled(function, *arguments([], [])()).regions
     assert any("threads" in each.realization and each.reason != "a map" for each in regions)
@@ -72,7 +89,7 @@ def test_the_loop_is_dense_and_the_first_failure_wins(function):
         assert_agrees(function, arguments(*failures), target=EAGER)
 
 
-@pytest.mark.parametrize("function", [checks_what_it_wrote, may_not_end])
+@pytest.mark.parametrize("function", [checks_what_it_wrote, may_not_end, sized_by_data])
 def test_other_loops_keep_their_checks_in_order(function):
     assert {r.shape for r in compiled(function, *arguments([], [])()).regions} == {"sequential"}
     assert_agrees(function, arguments([5], [17]), target=EAGER)
@@ -87,3 +104,18 @@ def test_a_loop_that_is_meant_to_end_by_failing_does():
 
     with pytest.raises(ZeroDivisionError):
         clef.jit(kernel)(10**18)
+
+
+@pytest.mark.parametrize("function", [into_argument, into_local])
+def test_failures_at_the_edges_of_blocks(function):
+    def making(negative, outside):
+        def make():
+            a, at = np.arange(4.0 * FIRST_BLOCK), np.zeros(4 * FIRST_BLOCK, int)
+            a[negative], at[outside] = -1, 10**9
+            return a, at, np.zeros(len(a))
+
+        return make
+
+    edge = 3 * FIRST_BLOCK
+    failures = (([], []), ([edge], [edge - 1]), ([FIRST_BLOCK], [edge]), ([], [-1]))
+    assert_agrees(function, *(making(*each) for each in failures), stages=())

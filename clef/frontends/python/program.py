@@ -82,7 +82,8 @@ def load_function(
             *[None] * (1 + len(arguments.numbers)),
             *(each.unit_strides for each in arguments.signature[1]),
         )
-        graph = _assemble(translator, bases, results.wires, {"layouts": layouts}, hints=hints)
+        attributes = {"layouts": layouts, "returns": tuple(results.outline)}
+        graph = _assemble(translator, bases, results.wires, attributes, hints=hints)
         return Specialisation(
             graph, results.rebuild, (*outside.values(),), (*unit.outside_values.values(),)
         )

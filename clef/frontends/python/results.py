@@ -29,14 +29,18 @@ class Results:
     def __init__(self, context: Context, storages: Sequence[Base], value: Value) -> None:
         self._context, self._storages = context, storages
         self.wires: list[Wire] = []
+        # All that `rebuild` knows and the wires do not say, so that the graph's hash can cover it.
+        self.outline: list[str] = []
         self._fresh: dict[Base, int] = {}
         self.rebuild = self._plan(value)
 
     def _send(self, wire: Wire) -> int:
         self.wires.append(wire)
+        self.outline.append("%")
         return len(self.wires) - 1
 
     def _plan(self, value: Value) -> Rebuild:
+        self.outline.append(_outlined(value))
         match value:
             case Number():
                 return self._number(value)
@@ -73,11 +77,13 @@ class Results:
     def _base(self, base: Base) -> Rebuild:
         if base in self._storages:
             at = self._storages.index(base)
+            self.outline.append(f"argument {at}")
             return lambda _, given: given.arrays[at]
         aliases = self._context.state.aliases[base]
         if base not in self._fresh:
             self._fresh[base] = self._send(self._context.current(base))
         position = self._fresh[base]
+        self.outline.append(f"result {position}")
         earlier = [*self._storages, *(each for each, at in self._fresh.items() if at < position)]
         choices = [
             (self._send(aliases[each]), self._base(each)) for each in earlier if each in aliases
@@ -119,3 +125,16 @@ class Results:
             return next(same, result)
 
         return rebuild
+
+
+def _outlined(value: Value) -> str:
+    match value:
+        case tuple() | list():
+            return f"{type(value).__name__} of {len(value)}"
+        case View():
+            return f"{value.dtype} along {[axis.along for axis in value.axes]}"
+        case OneOf():
+            return repr(value.options)
+        case None | str() | int() | np.dtype():
+            return repr(value)
+    return describe(value)
