@@ -9,8 +9,8 @@ from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.schedule.widening import WIDENABLE, Widening
-from clef.hypergraph.types import I1, I64, Scalar, Vector, element_of
+from clef.hypergraph.schedule.widening import Widening, possible_lanes
+from clef.hypergraph.types import I1, I64, Vector, element_of
 
 # A gather or scatter costs about what scalar code does, so it needs this much other work to pay.
 _WORK_PER_SCATTERED_ACCESS = 5
@@ -42,18 +42,8 @@ class _Vectoriser(Rewriter):
     def _lanes(self, op: Op) -> int:
         """How many lanes the loop should have; 0 if it cannot or should not have any."""
         body, target = op.regions[0], self._target
-        if any(each.name not in WIDENABLE for each in body.walk()):
+        if not (lanes := possible_lanes(op, target.vector_bits)):
             return 0
-        moved = [
-            each.output if each.name == "load" else each.inputs[0]
-            for each in body.walk()
-            if each.name in ("load", "store")
-        ]
-        outputs = [wire for each in body.walk() for wire in each.outputs]
-        if not all(isinstance(wire.type, Scalar) for wire in (*moved, *outputs)):
-            return 0
-        sized = [*moved, *op.outputs, *(wire for wire in outputs if element_of(wire.type).is_float)]
-        lanes = target.vector_bits // max([8, *(element_of(wire.type).bits for wire in sized)])
         for each in body.walk():
             type_ = Vector(element_of(each.outputs[0].type), lanes) if each.outputs else None
             if each.name in ONLY_IN_C and (each.name, type_) not in target.vector_functions:

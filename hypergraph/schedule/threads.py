@@ -17,6 +17,7 @@ from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import LARGE_COUNT
+from clef.hypergraph.schedule.widening import possible_lanes
 from clef.hypergraph.types import F64, I64, Buffer, Scalar, element_of
 
 # Chunks of a loop with no loop inside are multiples of this, so that few lanes idle.
@@ -51,7 +52,7 @@ class _Threader(Rewriter):
             return self._tasks(op)
         if op.name == "for" and op.attributes.get("independent"):
             count = self.new[op.inputs[0]]
-            work = _Work(self.builder, self.new, estimate.UNKNOWN_COUNT)
+            work = _Work(self.builder, self.new, estimate.UNKNOWN_COUNT, self._target)
             heavy = self._is_heavy(work.loop(op, count))
             heavy = self.builder.all_of(heavy, self.builder.compare("sgt", count, 1))
             if self.builder.constants.get(heavy) != 0:
@@ -165,7 +166,10 @@ class _Threader(Rewriter):
             return []
 
         run = self._outline(op, op.regions, [zero, *cells], dispatch)
-        works = [_Work(builder, self.new, LARGE_COUNT).region(region) for region in op.regions]
+        works = [
+            _Work(builder, self.new, LARGE_COUNT, self._target).region(region)
+            for region in op.regions
+        ]
         heavy = builder.plus(
             *(builder.scalar("extui", self._is_heavy(work), to=I64) for work in works)
         )
@@ -203,7 +207,10 @@ def _from_both_ends(builder: Builder, number: Wire, count: Wire) -> Wire:
 class _Work:
     """Builds the arithmetic that estimates a region's operations before it runs."""
 
-    def __init__(self, builder: Builder, outer: dict[Wire, Wire], unknown: int) -> None:
+    def __init__(
+        self, builder: Builder, outer: dict[Wire, Wire], unknown: int, target: Target
+    ) -> None:
+        self._bits = target.vector_bits
         self._builder, self._outer, self._unknown = builder, outer, unknown
         self._middle: dict[Wire, Wire] = {}  # inner integers, at the middle iteration
         self._varying: set[Wire] = set()
@@ -219,7 +226,9 @@ class _Work:
         if op.name == "for":
             self._middle[body.parameters[0]] = builder.scalar("shrsi", count, 1)
             self._varying.add(body.parameters[0])
-        return builder.scalar("mulf", builder.scalar("sitofp", count, to=F64), self.region(body))
+        lanes = possible_lanes(op, self._bits) if op.attributes.get("independent") else 0
+        each = builder.scalar("divf", self.region(body), lanes) if lanes else self.region(body)
+        return builder.scalar("mulf", builder.scalar("sitofp", count, to=F64), each)
 
     def region(self, region: Region) -> Wire:
         builder, fixed, parts = self._builder, 1.0, []

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
-from clef.hypergraph.types import I1, Vector, element_of
+from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
-WIDENABLE = frozenset({*SCALAR_OPERATIONS, "load", "store", "branch"} - {"ipowi"})
+_WIDENABLE = frozenset({*SCALAR_OPERATIONS, "load", "store", "branch"} - {"ipowi"})
 _INTEGER_DIVISIONS = {"divsi", "divui", "remsi", "remui", "floordivsi", "floormodsi"}
 
 
@@ -19,6 +19,23 @@ class _Linear(NamedTuple):
 
 
 type _Value = _Linear | Wire
+
+
+def possible_lanes(loop: Op, bits: int) -> int:
+    """How many iterations fit in a vector of this size; 0 if the body cannot be widened."""
+    body = loop.regions[0]
+    if any(each.name not in _WIDENABLE for each in body.walk()):
+        return 0
+    moved = [
+        each.output if each.name == "load" else each.inputs[0]
+        for each in body.walk()
+        if each.name in ("load", "store")
+    ]
+    outputs = [wire for each in body.walk() for wire in each.outputs]
+    if not all(isinstance(wire.type, Scalar) for wire in (*moved, *outputs)):
+        return 0
+    sized = [*moved, *loop.outputs, *(wire for wire in outputs if element_of(wire.type).is_float)]
+    return bits // max([8, *(element_of(wire.type).bits for wire in sized)])
 
 
 class Widening:
