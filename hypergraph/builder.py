@@ -6,7 +6,7 @@ from typing import Any
 
 from clef.hypergraph.graph import NOWHERE, Attributes, Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number, evaluate, normalise
-from clef.hypergraph.types import I1, I64, Scalar, Type, Vector, element_of
+from clef.hypergraph.types import I1, I64, Type, Vector, element_of
 
 type Wires = Sequence[Wire]
 
@@ -208,7 +208,3 @@ class Builder:
             return tuple((then if self.constants[condition] else otherwise)() or ())
         arms = [self.region([], lambda: then() or ()), self.region([], lambda: otherwise() or ())]
         return self.add("branch", [condition], [wire.type for wire in arms[0].results], None, arms)
-
-
-def scalar_type(wire: Wire) -> Scalar:
-    return element_of(wire.type)

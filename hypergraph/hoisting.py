@@ -43,8 +43,8 @@ class _Unchecked(Rewriter):
     """Copies code in which no check fails."""
 
     def __init__(self, outer: Rewriter, counted: dict[Op, Counted]) -> None:
-        super().__init__(outer.builder)
-        self.new, self._counted = outer.new, counted
+        super().__init__(outer.builder, outer.new)
+        self._counted = counted
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         if op.name in ("check", "first_failure", "failed"):
@@ -68,8 +68,8 @@ class _Ahead(Rewriter):
     def __init__(
         self, builder: Builder, new: dict[Wire, Wire], unwritten: dict[Wire, Wire]
     ) -> None:
-        super().__init__(builder)
-        self.new, self._unwritten = new, unwritten
+        super().__init__(builder, new)
+        self._unwritten = unwritten
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         if op.name in READS and op.inputs[0] in self._unwritten:
@@ -196,6 +196,6 @@ class _Hoister(Rewriter):
             return [outputs.get(wire) or builder.constant(0) for wire in op.outputs]
         return builder.branch(
             builder.compare("ne", status, 0),
-            lambda: _Ahead(builder, self.new, {}).rewrite(op),
+            lambda: Rewriter(builder, self.new).rewrite(op),
             lambda: _Unchecked(self, self._loops.counted).rewrite(op),
         )

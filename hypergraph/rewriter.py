@@ -35,9 +35,10 @@ def renamed(region: Region, names: dict[Wire, Wire]) -> Region:
 class Rewriter:
     """Copies operations; a pass overrides `rewrite` for those that it changes."""
 
-    def __init__(self, builder: Builder | None = None) -> None:
+    def __init__(self, builder: Builder | None = None, new: dict[Wire, Wire] | None = None) -> None:
+        """Given another rewriter's builder and wires, this one goes on from where that is."""
         self.builder = builder or Builder()
-        self.new: dict[Wire, Wire] = {}
+        self.new = {} if new is None else new
 
     def __getitem__(self, wires: Wires) -> list[Wire]:
         return [self.new[wire] for wire in wires]

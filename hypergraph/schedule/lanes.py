@@ -83,9 +83,7 @@ class _Vectoriser(Rewriter):
             builder.location = op.location
             return results
 
-        partial = builder.counted(
-            whole, units, lambda number, *carried: run(number, carried, None), {"lanes": lanes}
-        )
+        partial = builder.counted(whole, units, lambda number, *carried: run(number, carried, None))
 
         def tail() -> Wires:
             mask = builder.pure("first_lanes", [rest], Vector(I1, lanes))

@@ -20,10 +20,10 @@ from clef.hypergraph.affine import (
     satisfiable,
     unequal,
 )
-from clef.hypergraph.builder import Builder, Scope, scalar_type
+from clef.hypergraph.builder import Builder, Scope
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number, evaluate
-from clef.hypergraph.types import I1, I64
+from clef.hypergraph.types import I1, I64, element_of
 
 # Leaving facts out can only lose proofs, and keeps each question small.
 _MOST_ATOMS = 16
@@ -164,7 +164,7 @@ class Prover:
             if op and op.name in SCALAR_OPERATIONS:
                 values = [self.hints[operand] for operand in op.inputs]
                 if None not in values:
-                    types = scalar_type(op.inputs[-1]), scalar_type(each)
+                    types = element_of(op.inputs[-1].type), element_of(each.type)
                     value = evaluate(op.name, *types, values, op.attributes.get("predicate"))
             self.hints[each] = value
         return self.hints[wire]

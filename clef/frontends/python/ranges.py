@@ -7,9 +7,9 @@ from collections.abc import Callable
 from itertools import product
 
 from clef.hypergraph.affine import Affine, Clause, combine, operands_first
-from clef.hypergraph.builder import Builder, scalar_type
+from clef.hypergraph.builder import Builder
 from clef.hypergraph.graph import Op, Wire
-from clef.hypergraph.types import I64
+from clef.hypergraph.types import I64, element_of
 
 type Interval = tuple[int, int]
 
@@ -63,7 +63,7 @@ class Ranges:
             elif form and len(form.terms) <= _MOST_TERMS:
                 return form
         elif op.name in ("extui", "extsi"):
-            size = 1 << scalar_type(op.inputs[0]).bits
+            size = 1 << element_of(op.inputs[0].type).bits
             interval = (0, size - 1) if op.name == "extui" else (-size // 2, size // 2 - 1)
         else:
             interval = ANY
