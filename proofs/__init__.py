@@ -1,1 +1,1 @@
-"""The place for checks of rules and schedules. It may import the IR, and nothing else of ours."""
+"""Checks of rules, on the very text that saturation runs: soundness and confluence."""
