@@ -1,0 +1,66 @@
+"""`clef confluence`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from clef.cli import exits, flags
+from clef.hypergraph.errors import ClefError, Location
+
+DEFAULT_TIMEOUT = 10.0
+MAX_TIMEOUT = 1e6
+# The checker is asked to stop this much early, to have time to report how far it came.
+REPORTING_SECONDS = 0.25
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="an .egg or .ari file")
+    add(
+        "--timeout",
+        type=flags.positive_number,
+        default=DEFAULT_TIMEOUT,
+        metavar="S",
+        help="seconds after which the answer is MAYBE (default: %(default)g)",
+    )
+    add("--ruleset", metavar="NAME", help="check only this egglog ruleset")
+
+
+def confluence(arguments: argparse.Namespace) -> int:
+    """Decide whether a rule system is confluent: YES, NO or MAYBE, with the evidence."""
+    print(report(arguments.file, arguments.timeout, arguments.ruleset))
+    return exits.SUCCESS
+
+
+def report(path: Path, timeout: float, ruleset: str | None = None) -> str:
+    """The checker watches the clock itself, but cannot interrupt z3 or egglog's parser.
+
+    So it runs in a process that can be ended. That is a fork: one of `workers` would spend a good
+    part of a short timeout on importing the compiler again.
+    """
+    import multiprocessing
+    import signal
+    import tempfile
+
+    timeout = min(timeout, MAX_TIMEOUT)
+    seconds = max(timeout - REPORTING_SECONDS, timeout * 0.75)
+    context = multiprocessing.get_context("fork")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        context.Pool(1, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool,
+    ):
+        try:
+            return pool.apply_async(_check, (path, seconds, ruleset, folder)).get(timeout)
+        except multiprocessing.TimeoutError:
+            return "MAYBE\nstopped at the time limit"
+
+
+def _check(path: Path, seconds: float, ruleset: str | None, folder: str) -> str:
+    from clef.proofs.confluence import check
+
+    # Hypothesis keeps caches even with no database, by default in the user's directory.
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = folder
+    try:
+        return str(check(path, timeout=seconds, ruleset=ruleset))
+    except RecursionError:
+        raise ClefError("its terms are nested too deeply", Location(str(path))) from None

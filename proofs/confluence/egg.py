@@ -1,0 +1,288 @@
+"""The rewrite rules in egglog declarations and rules."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from clef.hypergraph.errors import ClefError, Location
+from clef.proofs import syntax
+from clef.proofs.confluence import primitives
+from clef.proofs.confluence.systems import MAX_INPUT_SIZE, Profile, Rule, System
+from clef.proofs.confluence.terms import (
+    Substitution,
+    Term,
+    apply,
+    signature,
+    substitute,
+    subterms,
+    variable,
+    variables,
+)
+
+
+def system_of(
+    text: syntax.RuleText, ruleset: str | None = None, rules_before: Mapping[str, int] | None = None
+) -> System:
+    """`rules_before` counts the rules before each global. To those, its name is a variable."""
+    chosen = None if ruleset is None else _members(text, ruleset)
+    translator = _Translator(text, rules_before or {})
+    rules: list[Rule] = []
+    analyses = unions = 0
+    for number, source in enumerate(text.rules):
+        if source.form == "action":
+            unions += getattr(source.actions[0], "head", None) == "union"
+        elif chosen is None or source.ruleset in chosen:
+            found = translator.rules(source, number)
+            rules += found
+            analyses += not found
+    counts = {"rules that union nothing": analyses, "unions outside rules": unions}
+    system = replace(
+        translator.signature(),
+        inert_sorts=_inert_sorts(text, rules, translator.profiles),
+        notes=tuple(f"not part of the system: {what} ({n})" for what, n in counts.items() if n),
+    )
+    stable = (replace(r, is_stable=_is_stable(r, system, translator.lookups)) for r in rules)
+    return replace(system, rules=tuple(stable))
+
+
+def combined_rulesets(text: syntax.RuleText) -> dict[str, tuple[str, ...]]:
+    return {c.arguments[0]: c.arguments[1:] for c in text.commands if "ruleset" in c.word}
+
+
+def _members(text: syntax.RuleText, ruleset: str) -> set[str]:
+    members = {ruleset}
+    for name, parts in reversed(combined_rulesets(text).items()):
+        if name in members:
+            members.update(parts)
+    return members
+
+
+def _inert_sorts(
+    text: syntax.RuleText, rules: list[Rule], profiles: Mapping[str, Profile]
+) -> frozenset[str]:
+    if any(rule.left.is_variable for rule in rules):
+        return frozenset()
+    parts: dict[str, set[str]] = {}
+    for profile in profiles.values():
+        parts.setdefault(profile.result, set()).update(profile.arguments)
+    for name, container in text.sorts.items():
+        if container is not None:
+            # A function value may have captured a term of any sort.
+            is_closure = container.head == "UnstableFn"
+            parts[name] = set(
+                text.sorts if is_closure else (v.name for v in syntax.variables(container))
+            )
+    active = {profiles[rule.left.symbol].result for rule in rules}
+    while more := {name for name, inner in parts.items() if inner & active} - active:
+        active |= more
+    return frozenset(itertools.chain(parts, *parts.values())) - active
+
+
+def _is_stable(rule: Rule, system: System, lookups: set[str]) -> bool:
+    examined = list(rule.guards)
+    for term, sort in system.sorted_subterms(rule.right):
+        if term.symbol in system.computed and not term.is_variable:
+            if sort not in system.inert_sorts or not lookups.isdisjoint(signature([term])):
+                return False
+            examined.append(term)
+    names = variables(*examined)
+    places = system.sorted_subterms(rule.left)
+    return all(sort in system.inert_sorts for term, sort in places if term in names)
+
+
+class _Translator:
+    def __init__(self, text: syntax.RuleText, rules_before: Mapping[str, int]) -> None:
+        self.text = text
+        self.rules_before = rules_before
+        self.profiles = {
+            name if each.inputs else f"({name})": Profile(each.inputs, each.output)
+            for name, each in text.declarations.items()
+            if each.kind == "constructor"
+        }
+        self.computed = dict.fromkeys(primitives.BINARY, 2)  # with the arity of each
+        self.lookups: set[str] = set()  # computed from more than their arguments
+        self._globals: dict[str, Term] = {}
+        self._location, self._number = Location(""), 0  # of the rule at hand
+
+    def signature(self) -> System:
+        return System((), self.profiles, frozenset(self.computed))
+
+    def rules(self, source: syntax.Rule, number: int) -> list[Rule]:
+        self._location, self._number = source.location, number
+        rules = []
+        for direction in source.directions():
+            for left, right, guards in self._rewrites(direction):
+                rule = self._inlined(self._with_plain_left(Rule(source.name, left, right, guards)))
+                unbound = variables(rule.right).keys() - variables(rule.left, *rule.guards).keys()
+                if unbound:
+                    name = min(each.symbol for each in unbound)
+                    raise ClefError(f"nothing binds the variable {name}", source.location)
+                self._check_sorts(rule)
+                rules.append(rule)
+        if len(rules) == 1:
+            return rules
+        return [replace(rule, name=f"{rule.name}/{n}") for n, rule in enumerate(rules, 1)]
+
+    def _rewrites(self, source: syntax.Rule) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
+        if not any(map(self._is_union, source.actions)):
+            return
+        query = [self._term(fact) for fact in source.query]
+        local: Substitution = {}
+        for action in source.actions:
+            if isinstance(action, syntax.Call) and action.head == "let":
+                name, value = action.arguments
+                local[variable(name.name)] = self._limited(substitute(self._term(value), local))
+            elif self._is_union(action):
+                first, second = (substitute(self._term(side), local) for side in action.arguments)
+                if source.form == "rewrite":
+                    yield first, second, tuple(query[1:])
+                else:
+                    yield from self._oriented(self._limited(first), self._limited(second), query)
+
+    def _is_union(self, action: syntax.Expression) -> bool:
+        match action:
+            case syntax.Call("set", (syntax.Call(head), _)):
+                return head in self.profiles or f"({head})" in self.profiles
+            case syntax.Call("union"):
+                return True
+        return False
+
+    def _oriented(
+        self, first: Term, second: Term, query: list[Term]
+    ) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
+        """A union rewrites the side that the query matched. Where that is not one, it does both."""
+        sides = (first, second), (second, first)
+        matched = [found for one, other in sides if (found := self._matched(one, other, query))]
+        outermost = [
+            found
+            for found, (_, other) in zip(matched, sides, strict=False)
+            if other in subterms(found[0])
+        ]
+        if len(matched) == 2 and outermost:
+            yield outermost[0]
+        elif matched:
+            yield from matched
+        else:
+            yield from ((one, other, tuple(query)) for one, other in sides)
+
+    def _matched(
+        self, side: Term, other: Term, query: list[Term]
+    ) -> tuple[Term, Term, tuple[Term, ...]] | None:
+        for index, fact in enumerate(query):
+            rest = *query[:index], *query[index + 1 :]
+            if fact is side and self._is_constructed(side):
+                return side, other, rest
+            if fact.symbol == "=":
+                for name, pattern in (fact.arguments, fact.arguments[::-1]):
+                    is_definition = name.is_variable and name not in variables(pattern)
+                    if is_definition and self._is_constructed(pattern) and side in (name, pattern):
+                        right, *guards = (substitute(t, {name: pattern}) for t in (other, *rest))
+                        return pattern, right, tuple(guards)
+        if self._is_constructed(side) and any(side in subterms(fact) for fact in query):
+            return side, other, tuple(query)
+        return None
+
+    def _is_constructed(self, term: Term) -> bool:
+        return not term.is_variable and term.symbol in self.profiles
+
+    def _with_plain_left(self, rule: Rule) -> Rule:
+        """A computation in a pattern becomes a variable and a guard."""
+        guards = list(rule.guards)
+
+        def plain(term: Term) -> Term:
+            if self._is_constructed(term):
+                return apply(term.symbol, tuple([plain(each) for each in term.arguments]))
+            if term.is_variable or (primitives.is_literal(term) and term is not rule.left):
+                return term
+            name = variable(f"value;{len(guards)}")
+            guards.append(apply("=", (name, term)))
+            return name
+
+        left = plain(rule.left)
+        return replace(rule, left=left, guards=tuple(guards))
+
+    def _inlined(self, rule: Rule) -> Rule:
+        """A guard that names a value gives way to the guard that the value exists."""
+        bound = variables(rule.left)
+        for index in range(len(rule.guards)):
+            guard = self._limited(rule.guards[index])
+            for name, value in itertools.permutations(guard.arguments * (guard.symbol == "="), 2):
+                is_new = name.is_variable and name not in bound and name not in variables(value)
+                if is_new and self.lookups.isdisjoint(signature([value])):
+                    guards = *rule.guards[:index], value, *rule.guards[index + 1 :]
+                    rule = replace(rule, guards=guards).substituted({name: value})
+                    break
+        right, *rest = (self._evaluated(term) for term in (rule.right, *rule.guards))
+        return replace(rule, right=right, guards=tuple(g for g in rest if not primitives.holds(g)))
+
+    def _evaluated(self, term: Term) -> Term:
+        return primitives.evaluated(
+            self._limited(term), frozenset(primitives.BINARY).difference(self.profiles)
+        )
+
+    def _limited(self, term: Term) -> Term:
+        if term.size > MAX_INPUT_SIZE:
+            message = f"a term of more than {MAX_INPUT_SIZE:,} symbols is not supported"
+            raise ClefError(message, self._location)
+        return term
+
+    def _term(self, expression: syntax.Expression) -> Term:
+        match expression:
+            case syntax.Variable(name):
+                if name not in self.text.globals or self.rules_before.get(name, 0) > self._number:
+                    return variable(name)
+                if name not in self._globals:
+                    self._globals[name] = variable(name)  # should it be defined by itself
+                    self._globals[name] = self._evaluated(self._term(self.text.globals[name]))
+                return self._globals[name]
+            case syntax.Call(head, arguments):
+                terms = tuple([self._term(each) for each in arguments])
+                return self._limited(apply(self._symbol(head, len(terms)), terms))
+            case float():
+                # egglog has one zero and one NaN.
+                return apply("NaN" if math.isnan(expression) else repr(expression + 0.0))
+        return apply(syntax.show(expression))
+
+    def _symbol(self, head: str, arity: int) -> str:
+        declared = self.text.declarations.get(head)
+        if declared is None and not primitives.is_primitive(head):
+            message = f"{head} is not declared, and is not a supported primitive"
+            raise ClefError(message, self._location)
+        if declared is not None and len(declared.inputs) != arity:
+            raise ClefError(f"{head} has arity {len(declared.inputs)}, not {arity}", self._location)
+        symbol = head if arity else f"({head})"
+        if symbol in self.profiles:
+            self.computed.pop(symbol, None)
+            return symbol
+        if self.computed.setdefault(symbol, arity) != arity:
+            symbol = f"{head}/{arity}"
+            self.computed[symbol] = arity
+        if not self._is_pure(head):
+            self.lookups.add(symbol)
+        return symbol
+
+    def _is_pure(self, head: str) -> bool:
+        if (declared := self.text.declarations.get(head)) is None:
+            return primitives.is_pure(head)
+        return declared.kind == "primitive" and all(
+            call.head not in self.text.declarations and primitives.is_pure(call.head)
+            for call in syntax.calls(declared.body)
+        )
+
+    def _check_sorts(self, rule: Rule) -> None:
+        if rule.left.is_variable:
+            return
+        system, root = System((), self.profiles), self.profiles[rule.left.symbol].result
+        sorts: dict[Term, str] = {}
+        for side in (rule.left, rule.right):
+            for term, sort in system.sorted_subterms(side, root):
+                if self._is_constructed(term):
+                    actual = self.profiles[term.symbol].result
+                elif primitives.is_literal(term):
+                    actual = primitives.literal_sort(term)
+                else:
+                    actual = sorts.setdefault(term, sort) if term.is_variable else sort
+                if actual != sort:
+                    message = f"{term.symbol} has sort {actual}, where {sort} is expected"
+                    raise ClefError(message, self._location)

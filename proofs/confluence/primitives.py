@@ -1,0 +1,130 @@
+"""What the checker knows of egglog's primitives: a little of `i64`, and the order of values."""
+
+import itertools
+import operator
+import re
+from collections.abc import Callable, Iterable
+
+from clef.proofs.confluence.terms import Term, apply
+
+# A guard holds if it has a value. A comparison that holds has the unit as its value.
+UNIT = apply("()")
+FAILURE = apply("; fails")
+
+_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "min": min,
+    "max": max,
+}
+_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+BINARY = (*_ARITHMETIC, *_COMPARISONS, "/", "%")
+
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
+_NAMED = """<< >> abs and bigint bigrat cbrt ceil count-matches denom exp floor guard log log2 neg
+    not not-i64 numer or pair pow rational replace round sqrt value-eq xor => bits"""
+_FAMILIES = ("vec-", "set-", "map-", "multiset-", "pair-", "maybe-", "either-", "bool-", "to-",
+             "from-", "ordering-", "unstable-", "py-")  # fmt: skip
+
+
+def is_primitive(name: str) -> bool:
+    return name in BINARY or name in _NAMED.split() or name.startswith(_FAMILIES) or "!" in name
+
+
+def is_pure(name: str) -> bool:
+    """Whether a primitive's value depends on its arguments alone."""
+    return not name.startswith(("unstable-", "py-", "ordering-")) and not name.endswith("!")
+
+
+def is_literal(term: Term) -> bool:
+    """A constructor with no arguments keeps its parentheses, so that it is not one."""
+    return term is UNIT or (term.is_ground and not term.arguments and term.symbol[0] not in "(;")
+
+
+def literal_sort(term: Term) -> str:
+    if term.symbol.startswith('"'):
+        return "String"
+    if isinstance(_number(term), int):
+        return "i64"
+    return {"true": "bool", "false": "bool", "()": "Unit"}.get(term.symbol, "f64")
+
+
+def _number(term: Term) -> int | float | None:
+    if not is_literal(term) or not (found := _NUMBER.fullmatch(term.symbol)):
+        return None
+    return float(term.symbol) if found[1] or found[2] else int(term.symbol)
+
+
+def evaluated(term: Term, computed: frozenset[str]) -> Term:
+    """With the computations done whose values are known. One that would fail is left as it is."""
+    if not term.arguments:
+        return term
+    arguments = tuple([evaluated(each, computed) for each in term.arguments])
+    if term.symbol in computed and len(arguments) == 2:
+        return _value(term.symbol, *arguments) or apply(term.symbol, arguments)
+    return apply(term.symbol, arguments)
+
+
+def _value(name: str, first: Term, second: Term) -> Term | None:
+    a, b = _number(first), _number(second)
+    if name in _COMPARISONS:
+        if a is not None and b is not None:
+            return UNIT if _COMPARISONS[name](a, b) else FAILURE
+        is_known = is_literal(first) and is_literal(second)
+        if name in ("=", "!=") and (is_known or (first is second and first.is_variable)):
+            return UNIT if (first is second) == (name == "=") else FAILURE
+    elif isinstance(a, int) and isinstance(b, int):
+        if name in ("/", "%") and a >= 0 and b > 0:
+            return apply(str(a // b if name == "/" else a % b))
+        if name in _ARITHMETIC and -(2**63) <= (result := _ARITHMETIC[name](a, b)) < 2**63:
+            return apply(str(result))
+    elif (name, second.symbol) in (("+", "0"), ("-", "0"), ("*", "1")):
+        return first
+    elif (name, first.symbol) in (("+", "0"), ("*", "1")):
+        return second
+    elif name == "*" and "0" in (first.symbol, second.symbol):
+        return apply("0")
+    return None
+
+
+def holds(guard: Term) -> bool:
+    """Of an evaluated guard. False also where it is not known."""
+    return guard.is_variable or is_literal(guard)
+
+
+def contradict(guards: Iterable[Term]) -> bool:
+    """Whether evaluated guards cannot all hold, because no total order satisfies them."""
+    at_most: dict[tuple[Term, Term], None] = {}
+    different = []
+    for guard in guards:
+        if guard is FAILURE:
+            return True
+        if guard.symbol in _COMPARISONS and len(guard.arguments) == 2:
+            low, high = guard.arguments[:: -1 if guard.symbol[0] == ">" else 1]
+            if guard.symbol != "!=":
+                at_most[low, high] = None
+            if guard.symbol == "=":
+                at_most[high, low] = None
+            elif guard.symbol in ("<", ">", "!="):
+                different.append((low, high))
+    values = dict.fromkeys(itertools.chain(*at_most, *different))
+    for low, high in itertools.permutations(filter(is_literal, values), 2):
+        different.append((low, high))
+        a, b = _number(low), _number(high)
+        if a is not None and b is not None and type(a) is type(b) and a < b:
+            at_most[low, high] = None
+    for middle, low, high in itertools.product(values, repeat=3):
+        if (low, middle) in at_most and (middle, high) in at_most:
+            at_most[low, high] = None
+    return any(a is b or ((a, b) in at_most and (b, a) in at_most) for a, b in different)
