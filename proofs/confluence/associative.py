@@ -155,7 +155,7 @@ class Theory:
 
     def _basis(self, atoms: list[Term], coefficients: list[int]) -> list[_Vector]:
         """The minimal solutions of the linear equation, which Huet bounds by its coefficients."""
-        largest = max(map(abs, coefficients))
+        largest = max(map(abs, coefficients), default=0)
         ranges = [range(largest + 1 if atom.is_variable else 2) for atom in atoms]
         basis: list[_Vector] = []
         # In lexicographic order, a solution comes after all that are below it.

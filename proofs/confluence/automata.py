@@ -15,7 +15,7 @@ type _Binding = tuple[tuple[Term, _State], ...]
 
 
 class Automaton:
-    """After `complete`, the terms that a state accepts are closed under the rules.
+    """Completion closes the terms that each state accepts under the rules.
 
     The first `precision` new subterms each get a state of their own. Later ones share a state with
     all the others from the same place in a rule, which makes the completion end.
@@ -26,29 +26,36 @@ class Automaton:
         for rule in rules:
             self._rules.setdefault(rule.left.symbol, []).append(rule)
         self._budget = budget
-        self._precision = precision
+        self._precision = self._exact_states = precision
         self._transitions: list[dict[_Label, dict[_Children, None]]] = []
         self._including: list[dict[_State, None]] = []  # the states that accept all that one does
         self._origins: dict[tuple[_Label, _Children], _State] = {}
         self._shared: dict[tuple[Term, Term], _State] = {}
         self._changed = False
+        self.applied: dict[Rule, None] = {}  # every rule that a reduction of the terms can use
+
+    def accept_reducts(self, term: Term) -> _State:
+        """A state that accepts them all."""
+        # Sharing a state with another term's reducts would make the two seem to meet.
+        self._shared, self._exact_states = {}, self._precision
+        state = self.add(term)
+        self._changed = True
+        while self._changed:
+            self._changed = False
+            for (label, children), origin in list(self._origins.items()):
+                for rule in self._rules.get(label, ()):
+                    for binding in dict.fromkeys(self._matches_below(rule.left, children)):
+                        self._contract(rule, binding, origin)
+        return state
 
     def add(self, term: Term) -> _State:
+        """A state that accepts the term."""
         children = tuple([self.add(each) for each in term.arguments])
         key = term if term.is_variable else term.symbol, children
         if key not in self._origins:
             self._origins[key] = self._new_state()
             self._connect(self._origins[key], *key)
         return self._origins[key]
-
-    def complete(self) -> None:
-        self._changed = True
-        while self._changed:
-            self._changed = False
-            for (label, children), state in list(self._origins.items()):
-                for rule in self._rules.get(label, ()):
-                    for binding in dict.fromkeys(self._matches_below(rule.left, children)):
-                        self._contract(rule, binding, state)
 
     def intersect(self, first: _State, second: _State) -> bool:
         """Whether some term is accepted by both."""
@@ -86,6 +93,7 @@ class Automaton:
                 return
         if rule.invents_variables:
             raise ExhaustedError
+        self.applied[rule] = None
         if not self._accepts(state, rule.right, states):
             self._include(self._build(rule, rule.right, states), state)
 
@@ -125,8 +133,8 @@ class Automaton:
             return states[term]
         key = term.symbol, tuple([self._build(rule, each, states) for each in term.arguments])
         if key not in self._origins:
-            self._precision -= 1
-            if self._precision >= 0:
+            self._exact_states -= 1
+            if self._exact_states >= 0:
                 state = self._new_state()
             elif (state := self._shared.get((rule.left, term), -1)) < 0:
                 state = self._shared[rule.left, term] = self._new_state()

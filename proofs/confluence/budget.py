@@ -22,6 +22,7 @@ class Budget:
     def __init__(self, seconds: float, effort: int = 1) -> None:
         self.deadline = time.monotonic() + seconds
         self.effort = effort  # every bound on a search is a multiple of this
+        self.spent = 0  # by all searches so far
         self._work = self.allowance
 
     @property
@@ -34,6 +35,7 @@ class Budget:
     def spend(self, work: int = 1) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTimeError
+        self.spent += work
         self._work -= work
         if self._work < 0:
             raise ExhaustedError

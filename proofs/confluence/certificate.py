@@ -51,4 +51,4 @@ def _without_termination(system: System, budget: Budget) -> Proof | None:
 
     if not all(map(system.is_plain, system.rules)):
         return None
-    return Prover(budget).directly(distinct(system.rules))
+    return Prover(budget).prove(distinct(system.rules))

@@ -1,6 +1,6 @@
 """Criteria that ask each critical pair to close in a certain way, and need no termination."""
 
-from clef.proofs.confluence.overlaps import Analysis, Peak
+from clef.proofs.confluence.overlaps import Analysis, Peak, listed
 from clef.proofs.confluence.verdicts import Proof
 
 
@@ -64,13 +64,3 @@ def parallel_closed(system: Analysis) -> Proof | None:
         return None
     reason = "the rules are left-linear, and each pair joins with one parallel step on either side"
     return Proof("closed parallel critical pairs", (reason, *listed(system.parallel_peaks)))
-
-
-MAX_LISTED = 12
-
-
-def listed(peaks: list[Peak]) -> tuple[str, ...]:
-    rest = [f"and {len(peaks) - MAX_LISTED} more"] if len(peaks) > MAX_LISTED else []
-    return f"critical pairs to join: {len(peaks)}", *(
-        f"  {line}" for line in (*peaks[:MAX_LISTED], *rest)
-    )

@@ -1,17 +1,15 @@
 """Criteria that rest on the termination of the rules, or of some of their steps."""
 
 import itertools
+from collections.abc import Iterator
 
-from clef.proofs.confluence.closure import listed
 from clef.proofs.confluence.labelling import Prover
-from clef.proofs.confluence.overlaps import Analysis, critical_peaks
+from clef.proofs.confluence.overlaps import Analysis, critical_peaks, listed
 from clef.proofs.confluence.rewriting import Rewriter
-from clef.proofs.confluence.systems import Rule, Rules, distinct, names
+from clef.proofs.confluence.systems import Rule, Rules, distinct, names, with_reversals
 from clef.proofs.confluence.termination import terminates
 from clef.proofs.confluence.terms import Term, apply, variable
-from clef.proofs.confluence.verdicts import Proof, indented
-
-KNUTH_BENDIX = "termination and joinable critical pairs"
+from clef.proofs.confluence.verdicts import KNUTH_BENDIX, Proof, indented
 
 
 def knuth_bendix(system: Analysis, use_solver: bool = True) -> Proof | None:
@@ -48,18 +46,37 @@ def closing_subsystem(system: Analysis, prove: Prover) -> Proof | None:
     """Shintani and Hirokawa: a confluent part of the rules joins every parallel critical pair."""
     if not system.is_left_linear or system.unjoined:
         return None
-    used: dict[Rule, None] = {}
-    for peak in system.parallel_peaks:
-        if Rewriter(list(used), system.budget).join(peak.inner, peak.outer):
-            continue
-        if not (paths := system.rewriter.join(peak.inner, peak.outer)):
-            return None
-        for path in paths:
-            used.update(dict.fromkeys(system.rewriter.rules_along(path)))
-    if len(used) == len(system.rules) or not (proof := prove(list(used))):
-        return None
-    reason = f"the rules are left-linear, and these join every parallel pair: {names(used)}"
-    return Proof("a confluent closing subsystem", (reason, *proof.lines()))
+    for part in _closing_parts(system):
+        if proof := prove(part):
+            reason = (
+                f"the rules are left-linear, and these close every parallel pair: {names(part)}"
+            )
+            return Proof("a confluent closing subsystem", (reason, *proof.lines()))
+    return None
+
+
+def _closing_parts(system: Analysis) -> Iterator[Rules]:
+    """A minimal part first. But it may lack a rule that it needs to be confluent itself."""
+
+    def closes(part: Rules) -> bool:
+        forwards = Rewriter(part, system.budget)
+        both_ways = Rewriter(with_reversals(part), system.budget)
+        return all(
+            forwards.join(peak.inner, peak.outer) or both_ways.join(peak.inner, peak.outer)
+            for peak in system.parallel_peaks
+        )
+
+    def without(rule: Rule, part: Rules) -> Rules | None:
+        rest = [each for each in part if each is not rule]
+        return rest if system.budget.attempt(closes, rest) else None
+
+    larger = {rule: part for rule in system.rules if (part := without(rule, system.rules))}
+    smallest = system.rules
+    for rule in larger:
+        smallest = without(rule, smallest) or smallest
+    if larger:
+        yield smallest
+    yield from itertools.islice(larger.values(), system.budget.effort)
 
 
 def relative_knuth_bendix(system: Analysis, prove: Prover) -> Proof | None:

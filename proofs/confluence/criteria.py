@@ -1,6 +1,6 @@
 """The order in which the criteria for confluence of ordinary rules are tried."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from clef.proofs.confluence import closure, convergence, modulo
@@ -28,6 +28,7 @@ WITH_SOLVER: tuple[Criterion, ...] = (
     modulo.modulo_reversible,
     convergence.critical_steps,
 )
+ALLOWANCES_PER_STAGE = 12
 
 
 class Prover:
@@ -35,20 +36,30 @@ class Prover:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        self._stop = 0  # the total work after which no further criterion is begun
         self._failed: set[frozenset[tuple[Term, Term]]] = set()
 
-    def quickly(self, rules: Rules) -> Proof | None:
+    def stages(self, rules: Rules) -> Iterator[Proof | None]:
+        """From the cheapest on, so that the caller can try something else between them."""
+        for stage in (self._quickly, self._directly, self._by_variants):
+            self._stop = self.budget.spent + ALLOWANCES_PER_STAGE * self.budget.allowance
+            yield self.budget.attempt(stage, rules)
+
+    def prove(self, rules: Rules) -> Proof | None:
+        return next(filter(None, self.stages(rules)), None)
+
+    def _quickly(self, rules: Rules) -> Proof | None:
         return self._first(WITHOUT_SOLVER, Analysis(rules, self.budget))
 
-    def directly(self, rules: Rules) -> Proof | None:
+    def _directly(self, rules: Rules) -> Proof | None:
         """From the rules as they are, or from parts of them."""
         key = frozenset(rule.shape for rule in rules)
         if key in self._failed:
             return None
         compositional: tuple[Criterion, ...] = (
-            partial(convergence.closing_subsystem, prove=self.directly),
-            partial(convergence.relative_knuth_bendix, prove=self.directly),
-            partial(rule_labelling, prove=self.directly),
+            partial(convergence.closing_subsystem, prove=self._directly),
+            partial(convergence.relative_knuth_bendix, prove=self._directly),
+            partial(rule_labelling, prove=self._directly),
             self._by_parts,
         )
         system = Analysis(rules, self.budget)
@@ -57,9 +68,9 @@ class Prover:
             self._failed.add(key)
         return proof
 
-    def by_variants(self, rules: Rules) -> Proof | None:
+    def _by_variants(self, rules: Rules) -> Proof | None:
         candidates = list(variants(Analysis(rules, self.budget)))
-        for prove in (self.quickly, self.directly):
+        for prove in (self._quickly, self._directly):
             for variant in candidates:
                 if proof := prove(variant):
                     details = *differences(rules, variant), *proof.details
@@ -71,10 +82,15 @@ class Prover:
         if len(parts) < 2:
             return None
         for part in parts:
-            if not (proof := self.directly(part) or self.by_variants(part)):
+            if not (proof := self._directly(part) or self._by_variants(part)):
                 return None
             details += [f"{names(part)}: confluent by", *indented(proof.lines())]
         return Proof("decomposition by sorts", tuple(details))
 
     def _first(self, criteria: Iterable[Criterion], system: Analysis) -> Proof | None:
-        return next(filter(None, (self.budget.attempt(each, system) for each in criteria)), None)
+        for criterion in criteria:
+            if self.budget.spent > self._stop:
+                break
+            if proof := self.budget.attempt(criterion, system):
+                return proof
+        return None

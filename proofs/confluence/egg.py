@@ -20,6 +20,8 @@ from clef.proofs.confluence.terms import (
     variables,
 )
 
+_ACTIONS = ("union", "set", "subsume", "delete", "panic")
+
 
 def system_of(
     text: syntax.RuleText, ruleset: str | None = None, rules_before: Mapping[str, int] | None = None
@@ -31,7 +33,7 @@ def system_of(
     analyses = unions = 0
     for number, source in enumerate(text.rules):
         if source.form == "action":
-            unions += getattr(source.actions[0], "head", None) == "union"
+            unions += _head_of_action(source, text) == "union"
         elif chosen is None or source.ruleset in chosen:
             found = translator.rules(source, number)
             rules += found
@@ -46,8 +48,26 @@ def system_of(
     return replace(system, rules=tuple(stable))
 
 
+def _head_of_action(source: syntax.Rule, text: syntax.RuleText) -> str:
+    """egglog parses any unknown command as an action, and a misspelt rule must not pass as one."""
+    match source.actions[0]:
+        case syntax.Call(head):
+            if head in _ACTIONS or head in text.declarations or primitives.is_primitive(head):
+                return head
+            raise ClefError(
+                f"{head} is not declared, and is not a supported command", source.location
+            )
+        case syntax.Variable(name) if name not in text.globals:
+            raise ClefError(f"expected a command, not {name}", source.location)
+    return ""
+
+
 def combined_rulesets(text: syntax.RuleText) -> dict[str, tuple[str, ...]]:
-    return {c.arguments[0]: c.arguments[1:] for c in text.commands if "ruleset" in c.word}
+    return {
+        c.arguments[0]: c.arguments[1:]
+        for c in text.commands
+        if c.word == "unstable-combined-ruleset"
+    }
 
 
 def _members(text: syntax.RuleText, ruleset: str) -> set[str]:
@@ -106,14 +126,17 @@ class _Translator:
         self._location, self._number = Location(""), 0  # of the rule at hand
 
     def signature(self) -> System:
-        return System((), self.profiles, frozenset(self.computed))
+        return System((), self.profiles, frozenset(self.computed), has_literals=True)
 
     def rules(self, source: syntax.Rule, number: int) -> list[Rule]:
         self._location, self._number = source.location, number
+        # Programs that print egglog name each rule with its whole text.
+        place = f"{source.location.file}:{source.location.line}"
+        title = place if source.name.startswith("(") or "\n" in source.name else source.name
         rules = []
         for direction in source.directions():
             for left, right, guards in self._rewrites(direction):
-                rule = self._inlined(self._with_plain_left(Rule(source.name, left, right, guards)))
+                rule = self._inlined(self._with_plain_left(Rule(title, left, right, guards)))
                 unbound = variables(rule.right).keys() - variables(rule.left, *rule.guards).keys()
                 if unbound:
                     name = min(each.symbol for each in unbound)
@@ -125,6 +148,10 @@ class _Translator:
         return [replace(rule, name=f"{rule.name}/{n}") for n, rule in enumerate(rules, 1)]
 
     def _rewrites(self, source: syntax.Rule) -> Iterator[tuple[Term, Term, tuple[Term, ...]]]:
+        for call in syntax.calls(*source.actions):
+            if call.head in primitives.MERGING:
+                # As a left side, a computation stands for any term.
+                yield self._term(call), self._term(call), ()
         if not any(map(self._is_union, source.actions)):
             return
         query = [self._term(fact) for fact in source.query]

@@ -12,7 +12,7 @@ from clef.hypergraph.errors import ClefError, Location
 from clef.proofs.confluence.ari import read_ari
 from clef.proofs.confluence.egg import combined_rulesets, system_of
 from clef.proofs.confluence.systems import System
-from clef.proofs.syntax import RuleText
+from clef.proofs.syntax import TOKENS, RuleText
 
 MAX_FILE_BYTES = 4_000_000
 MAX_INCLUDES = 100
@@ -61,9 +61,8 @@ class _Program:
         self._stack = [_Scope()]
         self._closed: list[tuple[str, _Scope]] = []
         self._includes = 0
-        self._covered = 0  # how many of the rules in force a closed scope has had
         self._read(path, Location(str(path)))
-        if not self._closed or self._stack[-1].rule_count() > self._covered:
+        if not self._closed or self._stack[-1].rule_count():
             self._closed.append(("the rules in force at the end", self._stack[-1]))
 
     def systems(self, ruleset: str | None) -> list[System]:
@@ -122,11 +121,8 @@ class _Program:
         if len(self._stack) == 1:
             raise ClefError("this pop has no push", place)
         scope = self._stack.pop()
-        outer = self._stack[-1].rule_count()
-        if scope.rule_count() > max(outer, self._covered):
+        if scope.rule_count() > self._stack[-1].rule_count():
             self._closed.append((f"the rules in force at {place}", scope))
-            self._covered = outer
-        self._covered = min(self._covered, outer)
 
     def _included(self, name: str, including: Path, place: Location) -> Path:
         """egglog looks in the folder that it was started in, which is often one above the file."""
@@ -141,8 +137,6 @@ class _Program:
 
 def _lets(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """The name, line and column of each global."""
-    from clef.proofs.reading import TOKENS
-
     starts = [0, *(found.end() for found in re.finditer("\n", text))]
     depth, previous = 0, ("", "")
     for token in TOKENS.finditer(text):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clef.proofs.confluence.budget import Budget
 
 SOLVER_WORK_PER_EFFORT = 250_000
+WORK_OF_A_QUESTION = 2_000
 # The solver looks only for answers in which every intermediate number is at most this.
 MAX_NUMBER = 255
 
@@ -141,7 +142,9 @@ def _ask_solver(question: Formulas, goal: str) -> dict[str, int] | None:
     budget.spend()
     solver.set("rlimit", SOLVER_WORK_PER_EFFORT * budget.effort)
     solver.set("timeout", max(1, int(min(budget.seconds_left(), 86_400) * 1000)))
-    if solver.check() != z3.sat:
+    outcome = solver.check()
+    budget.spent += WORK_OF_A_QUESTION + solver.statistics().get_key_value("rlimit count") // 20
+    if outcome != z3.sat:
         return None
     model = solver.model()
     return {

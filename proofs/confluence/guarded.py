@@ -10,10 +10,7 @@ from dataclasses import replace
 
 from clef.proofs.confluence import primitives
 from clef.proofs.confluence.budget import Budget
-from clef.proofs.confluence.closure import listed
-from clef.proofs.confluence.convergence import KNUTH_BENDIX
-from clef.proofs.confluence.overlaps import Peak, critical_peaks
-from clef.proofs.confluence.refutation import Refuter, seeds
+from clef.proofs.confluence.overlaps import Peak, critical_peaks, listed
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import Rule, System
 from clef.proofs.confluence.termination import terminates
@@ -26,16 +23,8 @@ from clef.proofs.confluence.terms import (
     variable,
     variables,
 )
-from clef.proofs.confluence.verdicts import Proof, Witness
+from clef.proofs.confluence.verdicts import KNUTH_BENDIX, Proof
 
-SAMPLES = {
-    "i64": ("0", "1", "2", "-1"),
-    "f64": ("0.0", "1.0", "2.0"),
-    "String": ('"a"', '"b"'),
-    "bool": ("false", "true"),
-    "Unit": ("()",),
-}
-INSTANCES_PER_EFFORT = 12
 _ANY = apply("_")
 
 
@@ -142,7 +131,12 @@ def feasible_peaks(system: System, budget: Budget) -> Iterator[Peak]:
         )
         budget.spend(len(guards) ** 3 // 4)
         if inner is not outer and not primitives.contradict(guards):
-            yield replace(peak, inner=inner, outer=outer, guards=tuple(guards))
+            yield replace(
+                peak,
+                inner=inner,
+                outer=outer,
+                guards=tuple(itertools.filterfalse(primitives.holds, guards)),
+            )
 
 
 def joins(peak: Peak, system: System, budget: Budget) -> bool:
@@ -188,59 +182,3 @@ def why_unproved(system: System, budget: Budget) -> str:
 def _repeats_only_values(rule: Rule, system: System) -> bool:
     counts, sorts = variables(rule.left), dict(system.sorted_subterms(rule.left))
     return all(n == 1 or sorts.get(name) in system.inert_sorts for name, n in counts.items())
-
-
-def samples(system: System) -> dict[str, list[Term]]:
-    """Literals of each primitive sort: small ones, those in the rules, and their neighbours."""
-    found = {sort: dict.fromkeys(map(apply, texts)) for sort, texts in SAMPLES.items()}
-    for rule in system.rules:
-        for term, sort in system.sorted_subterms(rule.left):
-            if sort in found and primitives.is_literal(term):
-                found[sort][term] = None
-        for guard in rule.guards:
-            for term in guard.arguments:
-                if term.is_ground and term.symbol.removeprefix("-").isdecimal():
-                    near = (int(term.symbol) + offset for offset in (0, 1, -1))
-                    found["i64"] |= {apply(str(n)): None for n in near if abs(n) < 2**63}
-    return {sort: list(terms) for sort, terms in found.items()}
-
-
-def refuter(system: System, budget: Budget) -> Refuter | None:
-    if any(rule.left.is_variable for rule in system.rules):
-        return None
-    if all(map(system.is_plain, system.rules)):
-        return Refuter(Rewriter(system.rules, budget), system.rules)
-    rules = list(system.rules)
-    for rule in system.rules:
-        if rule.invents_variables and not rule.guards:
-            invented = variables(rule.right).keys() - variables(rule.left).keys()
-            rules.append(rule.substituted({v: variable(f"{v.symbol};") for v in invented}))
-    certain = CertainRewriter(replace(system, rules=tuple(rules)), budget)
-    return Refuter(certain, possible_rules(system))
-
-
-def refute(system: System, budget: Budget) -> Witness | None:
-    literals = samples(system)
-
-    def instances(seed: Term) -> Iterator[Term]:
-        places = system.sorted_subterms(seed)
-        open_values = {
-            t: literals[sort] for t, sort in places if t.is_variable and sort in literals
-        }
-        # Shifted first, since distinct values tell most results apart.
-        pools = (
-            pool[n % len(pool) :] + pool[: n % len(pool)]
-            for n, pool in enumerate(open_values.values())
-        )
-        choices = itertools.product(*pools)
-        for values in itertools.islice(choices, INSTANCES_PER_EFFORT * budget.effort):
-            yield substitute(seed, dict(zip(open_values, values, strict=True)))
-
-    if not (searcher := refuter(system, budget)):
-        return None
-    starts = (
-        seed
-        for seed in seeds(searcher.possible)
-        if not system.profiles or system.is_well_sorted(seed)
-    )
-    return searcher.search(itertools.chain.from_iterable(map(instances, starts)))

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from clef.proofs.confluence.closure import listed
 from clef.proofs.confluence.formulas import Formulas, Number, Truth, solve
-from clef.proofs.confluence.overlaps import Analysis, Peak
+from clef.proofs.confluence.overlaps import Analysis, Peak, listed
 from clef.proofs.confluence.rewriting import Rewriter, Step
 from clef.proofs.confluence.systems import Rule, Rules, names
 from clef.proofs.confluence.terms import Term, are_parallel, at, variables
@@ -25,6 +24,7 @@ type _Split = tuple[frozenset[int], frozenset[int], frozenset[int]]
 
 PATHS_PER_EFFORT = 60
 PATHS_TO_A_TERM = 6
+MAX_PATH_LENGTH = 10
 MAX_MEETINGS = 12
 
 
@@ -40,10 +40,19 @@ def rule_labelling(system: Analysis, prove: Prover | None = None) -> Proof | Non
     """`prove` is for the subsystem with label 0. Without it, there is none."""
     if not system.is_left_linear or system.unjoined:
         return None
-    for is_parallel in (False, True) if system.is_linear and not prove else (True,):
+    # Whether the steps are parallel, and whether a diagram may have backward steps.
+    modes = [(False, False), (True, False), (False, True)]
+    for is_parallel, converts in modes if system.is_linear and not prove else [(True, False)]:
         peaks = system.parallel_peaks if is_parallel else system.peaks
         numbers = {rule: number for number, rule in enumerate(system.rules)}
-        diagrams = [_diagram(peak, system.rewriter, numbers, is_parallel) for peak in peaks]
+        backwards = {
+            r.reversed(): numbers[r] for r in system.rules if converts and r.reversed().is_ordinary
+        }
+        rewriter = Rewriter([*system.rules, *backwards], system.budget)
+        drawing = partial(_diagram, rewriter, numbers | backwards, set(backwards), is_parallel)
+        diagrams = [d for peak in peaks if (d := system.budget.attempt(drawing, peak))]
+        if len(diagrams) < len(peaks):
+            return None
         encoding = partial(_encode, diagrams, len(system.rules), prove is not None)
         if not (answer := solve(encoding, system.budget)):
             continue
@@ -65,7 +74,7 @@ def _paths(start: Term, rewriter: Rewriter) -> dict[Term, list[_Path]]:
     queue: list[tuple[Term, _Path]] = [(start, ())]
     steps: dict[Term, list[Step]] = {}
     for term, path in queue:
-        if len(queue) > PATHS_PER_EFFORT * rewriter.budget.effort:
+        if len(queue) > PATHS_PER_EFFORT * rewriter.budget.effort or len(path) == MAX_PATH_LENGTH:
             break
         if term not in steps:
             steps[term] = list(rewriter.steps(term))
@@ -78,7 +87,11 @@ def _paths(start: Term, rewriter: Rewriter) -> dict[Term, list[_Path]]:
 
 
 def _diagram(
-    peak: Peak, rewriter: Rewriter, numbers: dict[Rule, int], is_parallel: bool
+    rewriter: Rewriter,
+    numbers: dict[Rule, int],
+    backwards: set[Rule],
+    is_parallel: bool,
+    peak: Peak,
 ) -> _Diagram:
     inner, outer = _paths(peak.inner, rewriter), _paths(peak.outer, rewriter)
     common = [term for term in inner if term in outer]
@@ -94,6 +107,8 @@ def _diagram(
             rewriter.budget.spend(len(path))
             used = [numbers[step.rule] for step in path]
             for start, end in _mirroring_steps(path, is_parallel, allowed):
+                if any(step.rule in backwards for step in path[start:end]):
+                    continue
                 found.add(
                     (frozenset(used[:start]), frozenset(used[start:end]), frozenset(used[end:]))
                 )

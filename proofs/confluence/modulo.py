@@ -35,23 +35,41 @@ def modulo_ac(system: Analysis) -> Proof | None:
     if not theory.commutative:
         return None
     rules = [rule for rule in system.rules if theory.flat(rule.left) is not theory.flat(rule.right)]
+    rules = _essential(rules, theory)
     laws = [_commutativity(symbol) for symbol in sorted(theory.commutative)]
     laws += [_associativity(symbol) for symbol in sorted(theory.associative)]
     laws = distinct([*laws, *(law.reversed() for law in laws)])
     if (termination := terminates(rules, system.budget, laws)) is None:
         return None
-    rewriter = _FlatRewriter(rules, theory)
-    for outer, inner in itertools.product(rewriter.rules, repeat=2):
-        if not system.budget.within(10 * system.budget.allowance, rewriter.joins, outer, inner):
+    rewriter, budget = _FlatRewriter(rules, theory), system.budget
+    for (m, outer), (n, inner) in itertools.product(enumerate(rewriter.rules), repeat=2):
+        # An overlap at the root is the same from either rule.
+        if not budget.within(10 * budget.allowance, rewriter.joins, outer, inner, m <= n):
             return None
     return Proof(
         "critical pairs modulo AC",
         (
             f"the rules derive {names(laws[: len(theory.commutative) + len(theory.associative)])}",
-            "modulo these laws, every critical pair joins, and the other rules terminate:",
+            f"modulo these laws, every rule is a conversion by {names(rules)}",
+            "their critical pairs join, and they terminate:",
             *indented(termination),
         ),
     )
+
+
+def _essential(rules: Rules, theory: Theory) -> list[Rule]:
+    """Without those that the others join, such as the extensions that a file spells out."""
+
+    def is_implied(rule: Rule, others: Rules) -> bool:
+        normal_form = _FlatRewriter(others, theory).normal_form
+        return normal_form(theory.flat(rule.left)) is normal_form(theory.flat(rule.right))
+
+    kept = list(rules)
+    for rule in sorted(rules, key=lambda rule: -rule.left.size):
+        others = [each for each in kept if each is not rule]
+        if theory.budget.within(theory.budget.allowance // 10, is_implied, rule, others):
+            kept = others
+    return kept
 
 
 def _commutativity(symbol: str) -> Rule:
@@ -80,36 +98,49 @@ class _FlatRewriter:
     def __init__(self, rules: Rules, theory: Theory) -> None:
         self.theory = theory
         sides = [(theory.flat(rule.shape[0]), theory.flat(rule.shape[1])) for rule in rules]
-        sides += [
-            (theory.apply(left.symbol, [left, _REST]), theory.apply(left.symbol, [right, _REST]))
-            for left, right in sides
-            if left.symbol in theory.associative
-        ]
+        sides += [extension for pair in sides if (extension := self._extension(*pair))]
         self.rules = [Rule("", *pair) for pair in dict.fromkeys(sides)]
         self._normal_forms: dict[Term, Term] = {}
 
-    def joins(self, outer: Rule, inner: Rule) -> bool:
+    def _extension(self, left: Term, right: Term) -> tuple[Term, Term] | None:
+        """The rule as it applies to part of a longer sum, unless that is an instance of it."""
+        theory, symbol = self.theory, left.symbol
+        if symbol not in theory.associative:
+            return None
+        longer = theory.apply(symbol, [left, _REST]), theory.apply(symbol, [right, _REST])
+        for summand in left.arguments:
+            if summand.is_variable:
+                widening = {summand: theory.apply(symbol, [summand, _REST])}
+                if longer == (theory.flat(left, widening), theory.flat(right, widening)):
+                    return None
+        return longer
+
+    def joins(self, outer: Rule, inner: Rule, at_root: bool) -> bool:
         theory, inner = self.theory, inner.numbered("y")
         for position, subterm in positions(outer.left):
-            if subterm.is_variable or subterm.symbol != inner.left.symbol:
+            if (
+                subterm.is_variable
+                or subterm.symbol != inner.left.symbol
+                or not (position or at_root)
+            ):
                 continue
             for unifier in theory.unifiers(((subterm, inner.left),), {}):
                 ours = theory.flat(replace(outer.left, position, inner.right), unifier)
                 theirs = theory.flat(outer.right, unifier)
-                if ours is not theirs and self._normal_form(ours) is not self._normal_form(theirs):
+                if ours is not theirs and self.normal_form(ours) is not self.normal_form(theirs):
                     return False
         return True
 
-    def _normal_form(self, term: Term) -> Term:
+    def normal_form(self, term: Term) -> Term:
         if term.is_variable:
             return term
         if term not in self._normal_forms:
-            result = self.theory.apply(term.symbol, [self._normal_form(a) for a in term.arguments])
+            result = self.theory.apply(term.symbol, [self.normal_form(a) for a in term.arguments])
             for rule in self.rules:
                 if rule.left.symbol == result.symbol:
                     found = next(self.theory.matches(rule.left, result, {}), None)
                     if found is not None:
-                        result = self._normal_form(self.theory.flat(rule.right, found))
+                        result = self.normal_form(self.theory.flat(rule.right, found))
                         break
             self._normal_forms[term] = result
         return self._normal_forms[term]
@@ -150,6 +181,8 @@ def _complete(system: Analysis, given: Rules, equations: Rules) -> Proof | None:
                 rules = [*rules, added[-1]]
     else:
         return None
+    if not Analysis([*rules, *laws], budget).is_left_linear:
+        return None
     if (termination := terminates(rules, budget, laws)) is None:
         return None
     return Proof(
@@ -181,4 +214,4 @@ def _missing(system: Analysis, rules: Rules, laws: Rules, theory: Theory) -> Ite
                 for left, right in ((ours, theirs), (theirs, ours))
                 if (is_derived and left is ours) or system.rewriter.reaches(left, [right])
             ]
-            yield next((r for r in options if r.is_ordinary and r.is_left_linear), None)
+            yield next((r for r in options if r.is_ordinary), None)

@@ -23,6 +23,8 @@ from clef.proofs.confluence.terms import (
     variables,
 )
 
+MAX_LISTED = 12
+
 type Redexes = tuple[tuple[Position, Rule], ...]
 
 
@@ -52,6 +54,13 @@ class Peak:
     def __str__(self) -> str:
         inner = " and ".join(rule.name for _, rule in self.redexes)
         return f"{self.inner} <-[{inner}]- {self.source} -[{self.rule.name}]-> {self.outer}"
+
+
+def listed(peaks: list[Peak]) -> tuple[str, ...]:
+    rest = [f"and {len(peaks) - MAX_LISTED} more"] if len(peaks) > MAX_LISTED else []
+    return f"critical pairs to join: {len(peaks)}", *(
+        f"  {line}" for line in (*peaks[:MAX_LISTED], *rest)
+    )
 
 
 def critical_peaks(outer: Rules, inner: Rules, budget: Budget) -> Iterator[Peak]:
@@ -88,7 +97,7 @@ def _may_unify(first: Term, second: Term) -> bool:
 def _peak(rule: Rule, redexes: Redexes, budget: Budget) -> Peak | None:
     top = rule.numbered("x")
     below = [(place, other.numbered(f"y{n}_")) for n, (place, other) in enumerate(redexes)]
-    budget.spend(top.left.size + sum(other.left.size for _, other in below))
+    budget.spend(sum(r.left.size + r.right.size for r in (top, *(r for _, r in below))))
     unifier = unify((at(top.left, position), other.left) for position, other in below)
     if unifier is None:
         return None
@@ -127,6 +136,7 @@ class Analysis:
         self.rules = rules
         self.budget = budget
         self.rewriter = Rewriter(rules, budget)
+        self._peaks: dict[str, list[Peak] | None] = {}
 
     @cached_property
     def sorting(self) -> Sorting:
@@ -147,16 +157,24 @@ class Analysis:
             for number, side in enumerate(sides)
         )
 
-    @cached_property
+    @property
     def peaks(self) -> list[Peak]:
         """Those that are not trivial."""
-        found = critical_peaks(self.rules, self.rules, self.budget)
-        return [peak for peak in found if not peak.is_trivial]
+        return self._once("ordinary", critical_peaks(self.rules, self.rules, self.budget))
 
-    @cached_property
+    @property
     def parallel_peaks(self) -> list[Peak]:
         """Those that are not trivial."""
-        return [peak for peak in parallel_peaks(self.rules, self.budget) if not peak.is_trivial]
+        return self._once("parallel", parallel_peaks(self.rules, self.budget))
+
+    def _once(self, kind: str, found: Iterator[Peak]) -> list[Peak]:
+        """If there are too many, each criterion learns so without paying for it again."""
+        if kind not in self._peaks:
+            proper = (peak for peak in found if not peak.is_trivial)
+            self._peaks[kind] = self.budget.attempt(lambda: list(proper))
+        if (peaks := self._peaks[kind]) is None:
+            raise ExhaustedError
+        return peaks
 
     @cached_property
     def unjoined(self) -> Peak | None:

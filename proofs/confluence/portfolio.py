@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from clef.proofs.confluence import guarded
+from clef.proofs.confluence import guarded, witnesses
 from clef.proofs.confluence.budget import Budget, OutOfTimeError
 from clef.proofs.confluence.criteria import Prover
 from clef.proofs.confluence.systems import System, distinct
@@ -13,7 +13,7 @@ from clef.proofs.confluence.verdicts import Proof, Verdict, Witness, indented
 EFFORTS = (1, 3, 9, 27, 81)
 EXAMPLES = 60
 # Importing Hypothesis cannot be interrupted, so it is not begun with less time than this.
-PROPERTY_CHECK_SECONDS = 0.75
+PROPERTY_CHECK_SECONDS = 0.5
 
 
 def decide_all(systems: Sequence[System], seconds: float) -> Verdict:
@@ -38,14 +38,14 @@ def decide(system: System, seconds: float, property_check: bool = True) -> Verdi
         system = replace(system, rules=tuple(distinct(system.rules)))
     budget = Budget(seconds)
     result: Proof | Witness | None = None
-    divergence, tested, remarks = None, tuple[str, ...](), list[str]()
+    divergence, tested, remarks = None, tuple[str, ...](), [guarded.obstacle(system)]
     try:
         for budget.effort in EFFORTS:
             result = next(filter(None, _attempts(system, budget)), None)
             if budget.effort == EFFORTS[0]:
-                remarks = [] if result else [guarded.why_unproved(system, budget)]
+                remarks = [None if result else guarded.why_unproved(system, budget)]
                 if property_check:
-                    divergence, tested = _test(system, budget)
+                    divergence, tested = _test(system, budget.seconds_left() / 2)
             if result or divergence:
                 break
         else:
@@ -58,26 +58,25 @@ def decide(system: System, seconds: float, property_check: bool = True) -> Verdi
         return Verdict("YES", result.criterion, (*result.details, *tested, *system.notes))
     if witness := result or divergence:
         return Verdict("NO", witness.criterion, (*witness.lines(system), *tested, *system.notes))
-    return Verdict("MAYBE", "", (*remarks, *tested, *system.notes))
+    return Verdict("MAYBE", "", (*filter(None, remarks), *tested, *system.notes))
 
 
 def _attempts(system: System, budget: Budget) -> Iterator[Proof | Witness | None]:
     if not all(map(system.is_plain, system.rules)):
         yield budget.attempt(guarded.prove, system, budget)
-        yield budget.attempt(guarded.refute, system, budget)
+        yield budget.attempt(witnesses.refute, system, budget)
         return
-    prover, rules = Prover(budget), system.rules
-    yield budget.attempt(prover.quickly, rules)
-    yield budget.attempt(guarded.refute, system, budget)
-    yield budget.attempt(prover.directly, rules)
-    yield budget.attempt(prover.by_variants, rules)
+    stages = Prover(budget).stages(system.rules)
+    yield next(stages)
+    yield budget.attempt(witnesses.refute, system, budget)
+    yield from stages
 
 
-def _test(system: System, budget: Budget) -> tuple[Witness | None, tuple[str, ...]]:
-    refuter = guarded.refuter(system, budget)
+def _test(system: System, seconds: float) -> tuple[Witness | None, tuple[str, ...]]:
+    refuter = witnesses.refuter(system, Budget(seconds))
     if refuter is None or not system.rules:
         return None, ()
-    if budget.seconds_left() > PROPERTY_CHECK_SECONDS:
+    if seconds > PROPERTY_CHECK_SECONDS:
         from clef.proofs.confluence.properties import find_divergence
 
         with contextlib.suppress(OutOfTimeError):
@@ -85,4 +84,4 @@ def _test(system: System, budget: Budget) -> tuple[Witness | None, tuple[str, ..
                 start = witness.readable(system).first.start
                 return witness, (f"property check: a divergence, shrunk to {start}",)
             return None, (f"property check: no divergence in up to {EXAMPLES} drawn terms",)
-    return None, ("property check: not finished in the time",)
+    return None, ("property check: not finished in its share of the time",)

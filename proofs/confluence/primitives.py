@@ -33,9 +33,13 @@ BINARY = (*_ARITHMETIC, *_COMPARISONS, "/", "%")
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
 _NAMED = """<< >> abs and bigint bigrat cbrt ceil count-matches denom exp floor guard log log2 neg
-    not not-i64 numer or pair pow rational replace round sqrt value-eq xor => bits"""
+    not not-i64 not-Z numer or pair pow rational replace round sqrt value-eq xor => bits"""
 _FAMILIES = ("vec-", "set-", "map-", "multiset-", "pair-", "maybe-", "either-", "bool-", "to-",
              "from-", "ordering-", "unstable-", "py-")  # fmt: skip
+
+
+# These merge their arguments' elements, as a union does.
+MERGING = ("vec-union", "multiset-union-values")
 
 
 def is_primitive(name: str) -> bool:
@@ -93,7 +97,7 @@ def _value(name: str, first: Term, second: Term) -> Term | None:
         return first
     elif (name, first.symbol) in (("+", "0"), ("*", "1")):
         return second
-    elif name == "*" and "0" in (first.symbol, second.symbol):
+    elif name == "*" and 0 in (a, b) and (first.is_variable or second.is_variable):
         return apply("0")
     return None
 

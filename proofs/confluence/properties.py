@@ -1,6 +1,7 @@
 """The property-based check: any two orders of reduction bring a term to the same end."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Sequence
 from random import Random
@@ -10,17 +11,20 @@ from hypothesis.errors import NoSuchExample
 
 from clef.hypergraph.errors import ClefError, Location
 from clef.proofs.confluence.budget import WORK_PER_EFFORT, Budget, OutOfTimeError
-from clef.proofs.confluence.guarded import obstacle, refuter, samples
+from clef.proofs.confluence.guarded import obstacle
+from clef.proofs.confluence.overlaps import critical_peaks
 from clef.proofs.confluence.refutation import Refuter
 from clef.proofs.confluence.systems import Profile, System, symbols_of
-from clef.proofs.confluence.terms import Term, apply, substitute, variable, variables
+from clef.proofs.confluence.terms import Term, apply, substitute, subterms, variable, variables
 from clef.proofs.confluence.verdicts import Witness
+from clef.proofs.confluence.witnesses import refuter, samples
 
 MAX_DEPTH = 4
 MAX_DRAWN_SYMBOLS = 25
 MAX_STEPS = 60
 MAX_TERM_SIZE = 600
 MAX_CHOICES = 12
+MAX_OVERLAPS = 100
 
 type _Case = tuple[Term, list[int], list[int]]
 
@@ -41,9 +45,11 @@ def find_divergence(system: System, searcher: Refuter, examples: int, seed: int)
     """The smallest that shrinking reaches in time."""
     found: list[Witness] = []
 
-    def examine(term: Term, *orders: list[int]) -> Witness | None:
+    def examine(term: Term, first: list[int], second: list[int]) -> Witness | None:
+        # The second order counts redexes from the end, so that even the simplest two differ.
+        orders = first, [-1 - choice for choice in second]
         paths = [_reduce(term, order, searcher) for order in orders]
-        return searcher.by_caps({path[-1]: path for path in paths})
+        return searcher.separate({path[-1]: path for path in paths})
 
     def diverges(case: _Case) -> bool:
         try:
@@ -55,7 +61,10 @@ def find_divergence(system: System, searcher: Refuter, examples: int, seed: int)
 
     if not system.rules:
         return None
-    order = strategies.lists(strategies.integers(0, 15), max_size=MAX_CHOICES)
+    peaks = critical_peaks(system.rules, system.rules, searcher.budget)
+    sources = itertools.islice((peak.source for peak in peaks), MAX_OVERLAPS)
+    overlaps = searcher.budget.attempt(lambda: list(dict.fromkeys(sources))) or []
+    order = strategies.lists(strategies.integers(0, 15), min_size=1, max_size=MAX_CHOICES)
     options = settings(
         max_examples=examples,
         database=None,
@@ -67,8 +76,12 @@ def find_divergence(system: System, searcher: Refuter, examples: int, seed: int)
     )
     try:
         with contextlib.suppress(NoSuchExample):
-            cases = strategies.tuples(_terms(system), order, order)
-            find(cases, diverges, settings=options, random=Random(seed))
+            cases = strategies.tuples(_terms(system, overlaps), order, order)
+            term, first, second = find(cases, diverges, settings=options, random=Random(seed))
+            # Hypothesis shrinks its draws, which seldom drops the context around a divergence.
+            for part in sorted(dict.fromkeys(subterms(term)), key=lambda each: each.size):
+                if diverges((part, first, second)):
+                    break
     except _Stop:
         if not found:
             raise OutOfTimeError from None
@@ -90,16 +103,17 @@ def _reduce(term: Term, order: Sequence[int], searcher: Refuter) -> list[Term]:
     return list(path)
 
 
-def _terms(system: System) -> strategies.SearchStrategy[Term]:
-    """Well-sorted terms, put together from the rules' symbols and from their left sides."""
+def _terms(system: System, overlaps: list[Term]) -> strategies.SearchStrategy[Term]:
+    """Well-sorted terms, put together from the rules' symbols, left sides and overlaps."""
     literals = samples(system)
     shapes: dict[str, list[Term]] = {}
     for symbol, arity in symbols_of(system.rules).items():
         if symbol in system.profiles or not system.profiles:
             shape = apply(symbol, tuple(variable(str(place)) for place in range(arity)))
             shapes.setdefault(_sort(shape, system), []).append(shape)
-    for rule in system.rules:
-        shapes[_sort(rule.left, system)].append(rule.left)
+    roots = sorted([*(rule.left for rule in system.rules), *overlaps], key=lambda each: each.size)
+    for root in roots:
+        shapes[_sort(root, system)].append(root)
 
     @strategies.composite
     def terms(draw: strategies.DrawFn) -> Term:
@@ -122,8 +136,6 @@ def _terms(system: System) -> strategies.SearchStrategy[Term]:
 
         return fill(draw(strategies.sampled_from(roots)), 1)
 
-    roots = [rule.left for rule in system.rules]
-    roots += [shape for each in shapes.values() for shape in each if shape.arguments]
     return terms()
 
 

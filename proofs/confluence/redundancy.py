@@ -10,7 +10,7 @@ from clef.proofs.confluence.budget import Budget
 from clef.proofs.confluence.modulo import reversible
 from clef.proofs.confluence.overlaps import Analysis
 from clef.proofs.confluence.rewriting import Rewriter
-from clef.proofs.confluence.systems import Rule, Rules, distinct, names
+from clef.proofs.confluence.systems import Rule, Rules, distinct, names, with_reversals
 from clef.proofs.confluence.terms import Term, substitute, subterms, unify
 
 MAX_ADDED_RULES = 40
@@ -40,7 +40,10 @@ def differences(given: Rules, variant: Rules) -> tuple[str, ...]:
 
 def _extended(system: Analysis, reductions: Iterable[tuple[Term, Term]]) -> list[Rule]:
     new = (Rule("", *pair).numbered("x") for pair in reductions)
-    usable = (r for r in new if r.is_ordinary and (r.is_left_linear or not system.is_left_linear))
+    stays_linear = all(rule.is_left_linear for rule in system.rules)
+    usable = (
+        rule for rule in new if rule.is_ordinary and (rule.is_left_linear or not stays_linear)
+    )
     added = distinct([*system.rules, *usable])[len(system.rules) :]
     added = sorted(added, key=lambda rule: rule.left.size + rule.right.size)[:MAX_ADDED_RULES]
     named = (Rule(f"new {n}", rule.left, rule.right) for n, rule in enumerate(added, 1))
@@ -51,9 +54,7 @@ def _pruned(rules: Rules, budget: Budget, backwards: bool) -> list[Rule]:
     """Drops first the rules that most stand in the way of the criteria."""
 
     def converts(rule: Rule, others: list[Rule]) -> bool:
-        if backwards:
-            others = others + [back for r in others if (back := r.reversed()).is_ordinary]
-        rewriter = Rewriter(others, budget)
+        rewriter = Rewriter(with_reversals(others) if backwards else others, budget)
         rewriter.breadth = CONVERSION_BREADTH
         return rewriter.join(rule.left, rule.right) is not None
 

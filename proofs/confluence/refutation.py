@@ -8,6 +8,7 @@ from functools import partial
 from clef.proofs.confluence.automata import Automaton
 from clef.proofs.confluence.budget import WORK_PER_EFFORT
 from clef.proofs.confluence.caps import Caps, merge
+from clef.proofs.confluence.models import separated
 from clef.proofs.confluence.overlaps import critical_peaks
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import Rule, Rules
@@ -31,6 +32,7 @@ MAX_CAPS = 24
 MAX_PAIRED_REDUCTS = 7
 AUTOMATON_PAIRS_PER_EFFORT = 6
 PRECISIONS = (0, 12, 60)
+MODEL_SIZES = (2, 4)
 
 
 class Refuter:
@@ -52,23 +54,28 @@ class Refuter:
         for seed in seeds:
             if witness := self.budget.within(share, self._examine, seed):
                 return witness
-        pairs = sorted(self._open_pairs, key=lambda pair: pair[0].size + pair[1].size)
-        remaining = AUTOMATON_PAIRS_PER_EFFORT * self.budget.effort
-        for pair in pairs[: 8 * remaining]:
-            if remaining and not self.budget.within(share, self.certain.join, *pair):
-                remaining -= 1
-                for precision in PRECISIONS:
-                    attempt = partial(self._by_automaton, *pair, precision)
-                    if witness := self.budget.within(WORK_PER_EFFORT, attempt):
-                        return witness
+        effort = self.budget.effort
+        count = AUTOMATON_PAIRS_PER_EFFORT * effort
+        pairs = sorted(self._open_pairs, key=lambda pair: pair[0].size + pair[1].size)[: 8 * count]
+        unjoined = (p for p in pairs if not self.budget.within(share, self.certain.join, *p))
+        for number, pair in enumerate(itertools.islice(unjoined, count)):
+            for precision in PRECISIONS:
+                if witness := self.budget.within(share, self._by_automaton, *pair, precision):
+                    return witness
+            if number < effort - 1 and (witness := self.budget.attempt(self._by_model, *pair)):
+                return witness
         return None
+
+    def separate(self, paths: dict[Term, list[Term]]) -> Witness | None:
+        """Of reductions from one term, by their ends. It tries only the cheap arguments."""
+        return self._by_caps(paths) or self._by_enumeration(paths)
 
     def _examine(self, seed: Term) -> Witness | None:
         paths: dict[Term, list[Term]] = {}
         reach = self.certain.reach(seed, REDUCTS_OF_A_SEED * min(self.budget.effort, 8))
         for term in sorted(reach.parents, key=lambda term: term.size):
             paths[term] = reach.path(term)
-        if witness := self.by_caps(paths):
+        if witness := self._by_caps(paths):
             return witness
         firsts = self.certain.reducts(seed)[:MAX_PAIRED_REDUCTS]
         if not reach.is_complete:
@@ -76,13 +83,12 @@ class Refuter:
                 descent = partial(self.certain.descent, first, 20 * self.budget.effort)
                 if path := self.budget.within(WORK_PER_EFFORT // 10 * self.budget.effort, descent):
                     paths.setdefault(path[-1], [seed, *path])
-            if witness := self.by_caps(paths):
+            if witness := self._by_caps(paths):
                 return witness
         ends = [*firsts, *itertools.islice(paths, MAX_PAIRED_REDUCTS), *list(paths)[-2:]]
         return self._by_enumeration({term: paths[term] for term in ends})
 
-    def by_caps(self, paths: dict[Term, list[Term]]) -> Witness | None:
-        """Of reductions from one term, by their ends."""
+    def _by_caps(self, paths: dict[Term, list[Term]]) -> Witness | None:
         by_cap: dict[Term, Term] = {}
         for term in paths:
             by_cap.setdefault(self._caps.of(term), term)
@@ -120,12 +126,23 @@ class Refuter:
 
     def _by_automaton(self, first: Term, second: Term, precision: int) -> Witness | None:
         automaton = Automaton(self.possible.rules, self.budget, precision)
-        states = automaton.add(first), automaton.add(second)
-        automaton.complete()
-        if automaton.intersect(*states):
+        if automaton.intersect(automaton.accept_reducts(first), automaton.accept_reducts(second)):
             return None
         reason = "a tree automaton accepts the reducts of each, and no term as a reduct of both"
         return self._witness(*self._open_pairs[first, second], "tree automata", reason)
+
+    def _by_model(self, first: Term, second: Term) -> Witness | None:
+        automaton = Automaton(self.possible.rules, self.budget, PRECISIONS[0])
+        for term in (first, second):
+            automaton.accept_reducts(term)
+        for size in MODEL_SIZES:
+            if separated(first, second, list(automaton.applied), size, self.budget):
+                reason = (
+                    f"in an ordered algebra of {size} elements, no step from either raises the "
+                    "value, and no element is below both"
+                )
+                return self._witness(*self._open_pairs[first, second], "a finite model", reason)
+        return None
 
     def _witness(
         self, first: list[Term], second: list[Term], criterion: str, reason: str
@@ -140,7 +157,7 @@ class Refuter:
 
 def seeds(rewriter: Rewriter) -> Iterator[Term]:
     """The sources of critical peaks, then terms in which a later step overlaps another."""
-    budget, rules = rewriter.budget, rewriter.rules
+    budget, rules = rewriter.budget, sorted(rewriter.rules, key=lambda rule: rule.left.size)
     sources: dict[Term, None] = {}
 
     def collect() -> None:

@@ -22,6 +22,8 @@ from clef.proofs.confluence.terms import (
 from clef.proofs.confluence.verdicts import Reduction
 
 TERMS_PER_EFFORT = 60
+# Bounds the memory of a long run.
+MAX_REMEMBERED_REDUCTS = 300_000
 
 
 class Step(NamedTuple):
@@ -54,6 +56,7 @@ class Rewriter:
             if not rule.left.is_variable:
                 self._by_symbol.setdefault(rule.left.symbol, []).append(rule)
         self._reducts: dict[Term, tuple[Term, ...]] = {}
+        self._remembered = 0
         self._reaches: dict[tuple[Term, int], Reach] = {}
         self._developments: dict[Term, dict[Term, None]] = {}
 
@@ -88,6 +91,9 @@ class Rewriter:
                 before, after = arguments[:index], arguments[index + 1 :]
                 found += [apply(symbol, (*before, new, *after)) for new in self.reducts(argument)]
             self.budget.spend(len(found))
+            self._remembered += 1 + len(found)
+            if self._remembered > MAX_REMEMBERED_REDUCTS:
+                self._reducts, self._reaches, self._remembered = {}, {}, 0
             known = self._reducts[term] = tuple(dict.fromkeys(found))
         return known
 

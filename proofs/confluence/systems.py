@@ -93,6 +93,7 @@ class System:
     computed: frozenset[str] = frozenset()
     # The sorts whose terms no rule can change, at any depth.
     inert_sorts: frozenset[str] = frozenset()
+    has_literals: bool = False  # whether sorts such as `bool` are egglog's
     title: str = ""  # tells it from the other systems of its file
     notes: tuple[str, ...] = ()  # what in the file is not part of the system
 
@@ -136,6 +137,11 @@ def distinct(rules: Iterable[Rule]) -> list[Rule]:
         if rule.left is not rule.right:
             found.setdefault(rule.shape, rule)
     return list(found.values())
+
+
+def with_reversals(rules: Rules) -> list[Rule]:
+    """Steps by these are conversions by the rules."""
+    return [*rules, *(back for rule in rules if (back := rule.reversed()).is_ordinary)]
 
 
 def names(rules: Iterable[Rule]) -> str:

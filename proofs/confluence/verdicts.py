@@ -8,6 +8,8 @@ from typing import Literal
 from clef.proofs.confluence.systems import System, symbols_of
 from clef.proofs.confluence.terms import Substitution, Term, substitute, variable, variables
 
+KNUTH_BENDIX = "termination and joinable critical pairs"
+
 
 @dataclass(frozen=True)
 class Proof:
