@@ -86,7 +86,7 @@ class Kernel:
     def explain(self, *given: Any, **named: Any) -> str:
         """A line for each loop and dense operation: its shape, its realization, and why."""
         regions = self.compilation(*given, **named).regions
-        return "".join(f"line {r.line}: {r.shape}, {r.realization}: {r.reason}\n" for r in regions)
+        return "".join(f"{region}\n" for region in regions)
 
     def interpret(
         self, *given: Any, stage: Literal["source", "extracted", "scheduled"] = "source"
@@ -136,6 +136,7 @@ def jit(
     extractor: str = "greedy",
     fast_math: bool = False,
     limits: Limits | None = None,
+    unchecked: bool = False,
 ) -> Any:
     """Compile a function when it is first called. It also works as a decorator with options."""
     options = Options.model_validate(
@@ -146,6 +147,7 @@ def jit(
             "realize": realize,
             "extractor": extractor,
             "fast_math": fast_math,
+            "unchecked": unchecked,
             "limits": limits or Limits(),
         }
     )

@@ -29,4 +29,6 @@ class Options(BaseModel):
     realize: Literal["scalar", "simd"] | None = None
     extractor: Literal["greedy"] = "greedy"
     fast_math: bool = False
+    normalise: bool = True  # run confluent, terminating rulesets as normalisers
+    unchecked: bool = False  # use `rules` without proving them first
     limits: Limits = Limits()

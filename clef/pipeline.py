@@ -29,8 +29,9 @@ from clef.hypergraph.schedule import passes
 from clef.hypergraph.verifier import verify
 from clef.options import Options
 from clef.regions import RegionReport, describe_regions
-from clef.saturate import saturation
+from clef.saturate import assurance, saturation
 from clef.saturate.engine import RuleError
+from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
 from clef.saturate.saturation import Saturation
 from clef.toolchain import native
@@ -131,9 +132,14 @@ def digest(path: Path | str) -> str:
     return canonical.digest(load(path, speculate=False))
 
 
-def check_options(options: Options) -> None:
+def check_options(options: Options) -> list[str]:
+    """Raise what would fail every program, and return the warnings about the user's rules."""
     targets.resolve(options)
-    saturation.check_rules(options)
+    if not (options.rules or options.without):
+        return []
+    files = rule_files(options.rules)
+    assurance.load(files, options.without)
+    return [] if options.unchecked else assurance.doubts(files, options.without)
 
 
 @dataclass(frozen=True)
@@ -210,7 +216,7 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
     """All that the emitted text depends on, but for the hints, which never change its meaning."""
     return [
         storage.dumps(replace(graph, hints=())),
-        repr(saturation.rule_files(options)),
+        repr(rule_files(options.rules)),
         options.model_dump_json(),
         repr(targets.resolve(options)),
         _own_version(),
@@ -220,7 +226,7 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
 @cache
 def _own_version() -> str:
     root, digest = Path(__file__).parent, hashlib.sha256(version("egglog").encode())
-    for package in ("hypergraph", "emit", "saturate"):
+    for package in ("hypergraph", "emit", "proofs", "saturate"):
         for path in sorted((root / package).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()

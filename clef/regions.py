@@ -2,25 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from clef.hypergraph.errors import Location
 from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
-from clef.hypergraph.graph import Hypergraph, Op, Region
+from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region
 from clef.hypergraph.operations import DENSE, LOOPS
 from clef.hypergraph.types import Vector
+from clef.obstacles import Obstacles
 
 _DENSE_REASONS = {
     "tabulate": "a map",
     "reduce": "a reduction whose order is open",
     "update": "an update of distinct elements",
     "contract": "a matrix product",
-}
-_SEQUENTIAL_REASONS = {
-    "scatter": "its indices may collide",
-    "loop": "it ends on a condition, an exit or a check",
 }
 
 
@@ -30,6 +27,10 @@ class RegionReport:
     shape: Literal["sequential", "dense"]
     realization: str
     reason: str
+    location: Location = field(default=NOWHERE, repr=False)
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.shape}, {self.realization}: {self.reason}"
 
 
 def describe_regions(
@@ -41,9 +42,7 @@ def describe_regions(
             features[op.location].add("threads")
         elif any(isinstance(wire.type, Vector) for wire in (*op.inputs, *op.outputs)):
             features[op.location].add("simd")
-    obstacles = {
-        egraph.source.controls[loop].location: _obstacle(egraph, loop) for loop in egraph.carried
-    }
+    obstacles = Obstacles(egraph)
     independent = independent_outputs(extracted)
     versions: dict[Location, list[Op]] = defaultdict(list)
     for function in extracted.functions:
@@ -57,13 +56,12 @@ def describe_regions(
         # A loop may have a checked copy as well. The one that runs when nothing fails is reported.
         op = max(versions[location], key=lambda each: (is_dense(each), each.name != "loop"))
         if not is_dense(op):
-            reason = _SEQUENTIAL_REASONS.get(op.name) or obstacles[location]
-            return RegionReport(location.line, "sequential", "scalar", reason)
+            return RegionReport(location.line, "sequential", "scalar", obstacles.of(op), location)
         inside = (each.location for region in op.regions for each in region.walk())
         found = features[location].union(*(features[each] for each in inside))
         realization = "+".join(sorted(found, reverse=True)) or "scalar"
         reason = _DENSE_REASONS.get(op.name, "its iterations are independent")
-        return RegionReport(location.line, "dense", realization, reason)
+        return RegionReport(location.line, "dense", realization, reason, location)
 
     return tuple(map(report, sorted(versions)))
 
@@ -81,12 +79,3 @@ def _sites(region: Region) -> Iterator[Op]:
             yield op
         for inner in op.regions:
             yield from _sites(inner)
-
-
-def _obstacle(egraph: EGraph, loop: int) -> str:
-    for slot in egraph.carried[loop]:
-        if slot.reason:
-            return f"line {slot.location.line}: {slot.reason}" if slot.location else slot.reason
-    if any(slot.combine and slot.combine.endswith("f") for slot in egraph.carried[loop]):
-        return "it combines floats in an order that only --fast-math leaves open"
-    return "no rule found its iterations independent"

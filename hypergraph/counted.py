@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Kind, Op, Region, Wire
 from clef.hypergraph.operations import extents_of, slots_of
+from clef.hypergraph.order import reordered
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
 
@@ -34,6 +35,14 @@ class CountedLoops:
             for inner in op.regions[0].ops
         }
         self.counted = {op: found for op in body.walk() if (found := self._counted(op))}
+
+    def as_plain(self, body: Region) -> Region:
+        """For analysis only: with each counted loop as its `for`."""
+
+        def ops(region: Region) -> list[Op]:
+            return [self.counted[op].plain if op in self.counted else op for op in region.ops]
+
+        return reordered(body, ops)
 
     def _operands(self, wire: Wire, name: str) -> Wires:
         op = self._definition.get(wire)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clef.hypergraph.affine import (
@@ -40,7 +40,7 @@ class Carried:
 
     disjoint: bool = False  # an array, of which each iteration keeps to its own elements
     combine: str | None = None  # a scalar that is only ever combined, by this operation
-    reason: str = ""  # otherwise, what the dependence is
+    reason: str = ""  # the dependence, if there is one or if floats keep their order
     location: Location | None = None
 
 
@@ -129,14 +129,46 @@ class Dependences:
         verdicts = []
         for port, (_, parameter, following, _) in enumerate(slots_of(loop)):
             if isinstance(parameter.type, State):
-                verdicts.append(Carried(reason=f"it writes to the {parameter.type.resource}"))
+                what = f"it writes to the {parameter.type.resource}"
+                verdicts.append(self._handed_on(what, "writes", parameter, following))
             elif not isinstance(parameter.type, Array):
                 verdicts.append(self._accumulator(loop, port, parameter, following))
             elif self._versions_of.earliest(following, loop.regions[0]) is parameter:
                 verdicts.append(self._array(loop, port, parameter, local))
             else:
-                verdicts.append(Carried(reason="each iteration makes an array for the next"))
+                what = "each iteration makes an array for the next"
+                verdicts.append(self._handed_on(what, "reads it", parameter, following))
         return verdicts
+
+    def _handed_on(self, what: str, verb: str, parameter: Wire, following: Wire) -> Carried:
+        """A dependence, from where a slot's next value is made to where it is first used."""
+        maker, user = self.maker(following), self._first_user(parameter)
+        if user is None:
+            reason = "only the last iteration's value is kept"
+        else:
+            reason = f"{what}, and the next iteration {verb} at line {user.location.line}"
+        return Carried(reason=reason, location=maker.location if maker else None)
+
+    def maker(self, wire: Wire) -> Op | None:
+        """The operation that computes a wire, inside any branch or loop that only passes it out."""
+        pending = [wire]
+        for wire in pending:
+            op = self.definition.get(wire)
+            if op and op.name in ("branch", *LOOPS):
+                port = op.outputs.index(wire) + (op.name == "loop")
+                pending += [
+                    each.results[port] for each in op.regions if each.results[port] not in pending
+                ]
+            elif op and op.name != "constant":
+                return op
+        return None
+
+    def _first_user(self, wire: Wire) -> Op | None:
+        for op, port in self._takers[wire]:
+            is_passed = op.name in LOOPS and (op.name, port) != ("for", 0)
+            if op.name != "extent":
+                return (is_passed and self._first_user(op.regions[0].parameters[port])) or op
+        return None
 
     def _versions(self, loop: Op, port: int, start: Wire) -> tuple[set[Wire], list[tuple[Op, int]]]:
         """The wires that carry `start` onwards within `loop`, and the operations that use them.
@@ -191,18 +223,20 @@ class Dependences:
             names.add(name if once and at >= 0 and (op.name != "reduce" or at == 0) else None)
         one_way = len(names) == 1 and names <= COMBINERS
         if one_way and following in versions and self._closed(versions):
-            return Carried(combine=names.pop())
-        place = self.definition.get(following)
-        return Carried(
-            reason="each iteration needs a value from the one before",
-            location=place.location if place else None,
-        )
+            what = "it combines floats in an order that only --fast-math leaves open"
+            found = self._handed_on(what, "reads the result", parameter, following)
+            name = str(names.pop())
+            return replace(found, combine=name) if name.endswith("f") else Carried(combine=name)
+        return self._handed_on("a value is computed here", "reads it", parameter, following)
 
     def _array(self, loop: Op, port: int, parameter: Wire, local: set[Wire]) -> Carried:
         versions, uses = self._versions(loop, port, parameter)
         ops = [op for op, _ in uses if op.name != "extent"]
         if not self._closed(versions) or any(op.name not in READS | WRITES for op in ops):
-            return Carried(reason="an array that it writes is also used whole")
+            whole = next((op for op in ops if op.name not in READS | WRITES), loop)
+            reason = f"an array that it writes is also used whole at line {whole.location.line}"
+            written = next((op for op in ops if op.name in WRITES), whole)
+            return Carried(reason=reason, location=written.location)
         accesses = [self.access(op) for op in ops]
         writes = [access for access in accesses if access.op.name in WRITES]
         if len(writes) * len(accesses) > _MOST_PAIRS:

@@ -5,10 +5,10 @@ from typing import Any
 
 from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, READS, WRITES, slots_of
+from clef.hypergraph.operations import DENSE, READS, WRITES, extents_of, slots_of
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import FIRST_REGION, SPACE_AT, Control, Node, Term, Terms, constant_node
-from clef.hypergraph.types import element_of
+from clef.hypergraph.types import Array, element_of
 
 
 class Flattener:
@@ -95,7 +95,7 @@ class Flattener:
         if op.name in READS:
             return [self._term(op.name.capitalize(), (), inputs[0], self._at(inputs[1:], region))]
         if all(inner.kind is Kind.ACYCLIC for inner in op.regions):
-            if op.name in DENSE:
+            if op.name in DENSE and _is_rectangular(op):
                 return [self._dense(op, inputs, region, level)]
             if op.name in ("for", "loop", "branch") and not level:
                 return self._structured(op, inputs, region)
@@ -185,3 +185,16 @@ class Flattener:
         operands = self._list([self.term_of[wire] for wire in op.reads])
         whole = self._term("Opaque", (payload,), self._term("Inside", (region,), operands))
         return [self._term("Result", (port,), whole) for port in range(len(types))]
+
+
+def _is_rectangular(dense: Op) -> bool:
+    """Whether no array or extent in it varies with its indices. Proofs of rules rely on that."""
+    for body in dense.regions:
+        own = {*body.parameters, *(wire for op in body.walk() for wire in op.outputs)}
+        for op in body.ops:
+            makes_array = any(isinstance(wire.type, Array) for wire in op.outputs)
+            if makes_array or (op.name in DENSE and not own.isdisjoint(extents_of(op, 0))):
+                return False
+            if op.name in DENSE and not _is_rectangular(op):
+                return False
+    return True

@@ -17,7 +17,6 @@ from clef.hypergraph.counted import Counted, CountedLoops
 from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, READS, slots_of
-from clef.hypergraph.order import reordered
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.types import I64, Array
 from clef.hypergraph.versions import Versions, updates_of
@@ -123,12 +122,7 @@ class _Hoister(Rewriter):
         if not graph.failures or not any(op.name == "loop" for op in body.walk()):
             return
         self._loops = loops = CountedLoops(body)
-        plain = reordered(
-            body,
-            lambda region: [
-                loops.counted[op].plain if op in loops.counted else op for op in region.ops
-            ],
-        )
+        plain = loops.as_plain(body)
         dependences, self._definition = Dependences(plain), body.definitions()
         self._before = Versions(body, updates_of(graph)).previous
         self._before |= {

@@ -216,6 +216,16 @@ def evaluate(
     return normalise(result, operation.meaning(operand, *values))
 
 
+def converts(name: str, source: Scalar, target: Scalar) -> bool:
+    """Whether the conversion `name` goes between these types."""
+    return (
+        source.is_float == (name in ("extf", "truncf", "fptosi", "fptoui"))
+        and target.is_float == (name in ("extf", "truncf", "sitofp", "uitofp"))
+        and (not name.startswith("ext") or source.bits < target.bits)
+        and (not name.startswith("trunc") or source.bits > target.bits)
+    )
+
+
 def identity_of(name: str, type_: Scalar) -> Number:
     """The value that a reduction with the operation `name` may start each part from."""
     top = 1 << type_.bits - 1

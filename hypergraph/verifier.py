@@ -12,6 +12,7 @@ from clef.hypergraph.scalars import (
     FLOAT_PREDICATES,
     INTEGER_PREDICATES,
     SCALAR_OPERATIONS,
+    converts,
     normalise,
 )
 from clef.hypergraph.types import I1, I64, Array, Buffer, Scalar, State, Type, Vector, element_of
@@ -185,8 +186,5 @@ def _check_scalar(op: Op) -> None:
             right &= op.attributes.get("predicate") in allowed
             right &= source.is_float == (op.name == "cmpf")
         case "convert":
-            right = source.is_float == (op.name in ("extf", "truncf", "fptosi", "fptoui"))
-            right &= target.is_float == (op.name in ("extf", "truncf", "sitofp", "uitofp"))
-            right &= not op.name.startswith("ext") or source.bits < target.bits
-            right &= not op.name.startswith("trunc") or source.bits > target.bits
+            right = converts(op.name, source, target)
     _demand(op, right, "the types do not agree")

@@ -9,19 +9,22 @@ from egglog import bindings
 
 from clef.hypergraph.errors import ClefError, Location
 from clef.proofs.syntax import (
+    TOKENS,
     Call,
     Command,
     Declaration,
     Expression,
+    Meaning,
     Rule,
     RuleText,
     Variable,
     call,
+    show,
 )
 
 # egglog's parser recurses, and would overflow its stack.
 DEEPEST_NESTING = 200
-TOKENS = re.compile(r';[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s()";]+', re.DOTALL)
+_MEANS = re.compile(r";+[ \t]*means[ \t]+(\(.*)")
 _PLACE = re.compile(r"In (\d+):(\d+)-[\d:]+ of (.*?) from (\d+),(\d+): (.*)", re.DOTALL)
 
 
@@ -37,6 +40,18 @@ def read(text: str, file: str) -> RuleText:
         tuple(reader.rulesets),
         tuple(reader.commands),
     )
+
+
+def meanings(text: str, file: str) -> Iterator[Meaning]:
+    """What the `; means` comments say."""
+    for token in TOKENS.finditer(text):
+        if stated := _MEANS.match(token[0]):
+            location = Location(file, text.count("\n", 0, token.start()) + 1)
+            try:
+                (rule,) = read(f"(rule ({stated[1]}\n) ())", file).rules
+            except (ClefError, ValueError):
+                raise ClefError("this `; means` comment cannot be read", location) from None
+            yield Meaning(rule.query[0], rule.query[1:], location)
 
 
 def commands(text: str, file: str) -> Iterator[tuple[Location, str, Any]]:
@@ -131,7 +146,8 @@ def rule_of(command: Any, location: Location) -> Rule | None:
                 form, actions = "rewrite", actions + (call("subsume", left),) * command.subsume
             return Rule(rewrite.name or unnamed, location, form, query, actions, command.name)
         case bindings.ActionCommand() if not isinstance(command.action, bindings.Let):
-            return Rule(unnamed, location, "action", (), (expression(command.action),))
+            action = expression(command.action)
+            return Rule(show(action), location, "action", (), (action,))
     return None
 
 

@@ -1,10 +1,14 @@
 """The content of egglog text, as plain values."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from clef.hypergraph.errors import Location
+
+# As egglog reads them: a quote inside a word starts no string.
+TOKENS = re.compile(r';[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s()";][^\s();]*', re.DOTALL)
 
 
 class Variable(NamedTuple):
@@ -37,7 +41,7 @@ class Rule:
     of its sides. A top-level action is a rule with no query.
     """
 
-    name: str  # its own, or else its file and line
+    name: str  # its own, or else its file and line; a top-level action's text
     location: Location
     form: Literal["rewrite", "birewrite", "rule", "action"]
     query: tuple[Expression, ...]

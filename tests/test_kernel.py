@@ -117,7 +117,7 @@ def test_a_changed_rule_file_is_seen(tmp_path):
     # The rules are false, so that the answer shows which one the code was made with.
     for answer in (7, 8):
         (tmp_path / "r.egg").write_text(f"(rewrite (MulI t x (Int t 3)) (Int t {answer}))")
-        assert clef.jit(triple, rules=[tmp_path / "r.egg"])(5) == answer
+        assert clef.jit(triple, rules=[tmp_path / "r.egg"], unchecked=True)(5) == answer
 
 
 def test_a_new_process_uses_the_disk_cache(module, tmp_path):

@@ -1,4 +1,4 @@
-"""`clef run`, `build`, `emit` and `hash`: the commands that take one file."""
+"""The `clef` command, and its subcommands that take one program."""
 
 import argparse
 import contextlib
@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clef import pipeline
-from clef.cli import exits, flags
+from clef.cli import confluence, exits, flags, proving
 from clef.cli.execution import native_environment
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
+from clef.explanation import explanation
 from clef.hypergraph.errors import ClefError, Location, Refusal
 from clef.hypergraph.interpreter import run_script
 from clef.hypergraph.printer import show
@@ -87,6 +88,16 @@ def emit(arguments: argparse.Namespace) -> int:
         stage = arguments.stage
         text = compilation.mlir if stage == "mlir" else show(getattr(compilation, stage))
     print(text.removesuffix("\n"))
+    return exits.SUCCESS
+
+
+def explain(arguments: argparse.Namespace) -> int:
+    """Print each region's shape and realization, why, and the rules that led there."""
+    options = flags.compile_options(arguments)
+    graph = load_program(entry_for(arguments.file), options).graph
+    text, stop = explanation(graph, options)
+    _mention_limit(stop)
+    print(text)
     return exits.SUCCESS
 
 
@@ -166,4 +177,11 @@ def _parser() -> argparse.ArgumentParser:
     for subparser in (running, building, emitting):
         flags.add_compile_options(subparser)
     add("hash", digest)
+    flags.add_compile_options(add("explain", explain))
+    for command, module in ((proving.prove, proving), (confluence.confluence, confluence)):
+        subparser = commands.add_parser(
+            command.__name__, help=command.__doc__, description=command.__doc__
+        )
+        subparser.set_defaults(command=command)
+        module.add_arguments(subparser)
     return parser

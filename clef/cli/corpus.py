@@ -58,7 +58,10 @@ def _examine_all(job: Job, entries: list[Entry], jobs: int, timeout: float) -> C
         progress = bar.add_task("", total=len(entries))
         for ending in endings:
             row = ending.last or unfinished(entries[ending.index])
-            if ending.failure is not None:
+            if ending.failure is not None and row.status == "mismatch":
+                message = f"{row.message}; the search for the rules that cause it {ending.failure}"
+                row = row.replace(message=message)
+            elif ending.failure is not None:
                 message = f"{row.message or row.path}: {ending.failure}"
                 row = row.replace(status="failed", message=message)
             rows[ending.index] = row

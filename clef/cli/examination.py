@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from clef.hypergraph.storage import dumps
 from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.models import ProgramReport, Timing
+from clef.saturate.blame import culprits
 
 # A timing is the best of this many runs, or of as many as start within this time.
 TIMING_RUNS = 10
@@ -85,13 +86,31 @@ def _steps(job: Job, entry: Entry) -> Iterator[ProgramReport]:
             stated = program.case.tolerance if program.case else None
             tolerance = stated if job.tolerance is None else job.tolerance
             if difference := next(differences(actual, expected, tolerance), None):
-                row = row.replace(status="mismatch", message=f"{entry.path}: {difference}")
+                yield (row := row.replace(status="mismatch", message=f"{entry.path}: {difference}"))
+                cause = _culprits(program, job, expected, tolerance)
+                row = row.replace(message=f"{row.message}; {cause}")
         if job.time and row.status == "ok":
             best = _best_seconds(native)
             row = row.replace(
                 timing=Timing(native_seconds=best, reference_seconds=reference_seconds)
             )
     yield row
+
+
+def _culprits(program: Program, job: Job, expected: Outcome, tolerance: float | None) -> str:
+    known: dict[str, bool] = {}  # by the emitted text, which most rules do not change
+
+    def differs(options: Options) -> bool:
+        try:
+            text = pipeline.compile_graph(program.graph, options).mlir
+            if text not in known:
+                actual = _native_runner(program, replace(job, options=options))()
+                known[text] = any(differences(actual, expected, tolerance))
+        except ClefError:
+            return True
+        return known[text]
+
+    return culprits(job.options, differs)
 
 
 def _reference_runner(program: Program) -> Runner:

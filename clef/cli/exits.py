@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from clef.hypergraph.errors import ClefError
+from clef.saturate.engine import UnsoundRuleError
 
 SUCCESS = 0
 NEGATIVE_FINDING = 1
@@ -40,6 +41,7 @@ def guarded(command: Callable[[], int]) -> int:
         return status_for_signal(signal.SIGPIPE)
     except ClefError as error:
         print(f"clef: error: {error}", file=sys.stderr)
+        return NEGATIVE_FINDING if isinstance(error, UnsoundRuleError) else BAD_INPUT
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         print(f"clef: error: {cause}", file=sys.stderr)

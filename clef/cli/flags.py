@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -48,6 +49,8 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     defaults = Options()
     add = parser.add_argument_group("compile options").add_argument
     add("--rules", type=Path, action="append", default=[], metavar="FILE", help="add these rules")
+    add("--unchecked", action="store_true", help="use those rules without proving them first")
+    add("--no-normalise", dest="normalise", action="store_false", help="let no ruleset subsume")
     add("--without", action="append", default=[], metavar="NAME", help="omit a rule or a topic")
     add("--target", default=defaults.target, metavar="NAME_OR_TOML", help="default: %(default)s")
     add("--realize", choices=_choices("realize"), help="realize every region in this way")
@@ -70,8 +73,10 @@ def compile_options(arguments: argparse.Namespace) -> Options:
     limits = {name: given[f"max_{name}"] for name in Limits.model_fields}
     chosen = {name: given[name] for name in Options.model_fields if name in given}
     options = Options.model_validate({**chosen, "limits": limits})
-    pipeline.check_options(options)
-    return options
+    for warning in pipeline.check_options(options):
+        print(f"clef: warning: {warning}", file=sys.stderr)
+    # Each program and each worker would check, and warn, again.
+    return options.model_copy(update={"unchecked": True})
 
 
 def _choices(option: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The JSON of the main job. Users script against these keys."""
+"""The JSON of the main job and of `clef prove`. Users script against these keys."""
 
 from typing import Annotated, Literal
 
@@ -59,6 +59,36 @@ class ProgramReport(_Record):
     def replace(self, **changes: object) -> "ProgramReport":
         """Unlike `model_copy`, this validates the changes."""
         return ProgramReport.model_validate({**dict(self), **changes})
+
+
+class Counterexample(_Record):
+    bindings: dict[str, str]
+    finding: str
+    left: str | None
+    right: str | None
+    through: tuple[UserText, ...]
+    replayed: bool
+
+
+class Lint(_Record):
+    kind: str
+    message: str
+
+
+class RuleReport(_Record):
+    name: UserText
+    location: Annotated[UserText, BeforeValidator(str)]
+    verdict: Literal["proved", "refuted", "tested", "unknown"]
+    counterexample: Counterexample | None
+    detail: UserText
+    reassociation: bool
+    proved_at: tuple[str, ...]
+    lints: tuple[Lint, ...]
+
+
+class ProofReport(_Record):
+    version: Literal[1] = 1
+    rules: tuple[RuleReport, ...]
 
 
 class CorpusReport(_Record):

@@ -12,9 +12,20 @@ import time
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
-from clef.hypergraph.errors import ClefError, Location
-from clef.saturate.messages import Answer, Finished, Progress, Rejected, Request, Started, Stop
+from clef.hypergraph.errors import ClefError
+from clef.saturate.messages import (
+    Answer,
+    Errand,
+    Finished,
+    Progress,
+    Rejected,
+    Request,
+    Result,
+    Started,
+    Stop,
+)
 
 # How the kernel and Rust end a process that is out of memory.
 _OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGSEGV)
@@ -23,6 +34,10 @@ _LONGEST_WAIT = 1e6  # seconds; `poll` overflows on much more
 
 class RuleError(ClefError):
     """A rule file that cannot be loaded or run, or whose rules break a program."""
+
+
+class UnsoundRuleError(RuleError):
+    """A rule that is refuted, or rules that have made two different values one."""
 
 
 class _Worker:
@@ -37,6 +52,8 @@ class _Worker:
         self.process = subprocess.Popen(
             [sys.executable, "-c", start, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
+            # Hypothesis would keep files in the user's folder.
+            env={**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": os.devnull},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -83,6 +100,25 @@ def run(request: Request, seconds: float) -> Answer | Stop:
         return stop
 
 
+def send(errand: Errand, seconds: float) -> Any:
+    """What the errand returns. Raises `TimeoutError` if it has not returned in time."""
+    with _lock:
+        worker, reply = warm_up(), None
+        try:
+            worker.connection.send(errand)
+            if not worker.connection.poll(seconds):
+                raise TimeoutError(f"it took more than {seconds:g} s")
+            reply = worker.connection.recv()
+        except (EOFError, ConnectionError):
+            raise RuleError(f"egglog's process ended with status {worker.process.wait()}") from None
+        finally:
+            if not isinstance(reply, Result | Rejected):
+                worker.end()
+    if isinstance(reply, Rejected):
+        raise RuleError(*reply)
+    return reply.value
+
+
 def _attempt(request: Request, seconds: float) -> Answer | tuple[Stop, int]:
     worker, outcome = warm_up(), None
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
@@ -92,10 +128,7 @@ def _attempt(request: Request, seconds: float) -> Answer | tuple[Stop, int]:
             if not isinstance(outcome, Answer | Rejected):
                 worker.end()
     if isinstance(outcome, Rejected):
-        raise RuleError(
-            outcome.cause,
-            Location(outcome.file, outcome.line, outcome.column) if outcome.file else None,
-        )
+        raise RuleError(*outcome)
     return outcome
 
 

@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from clef.hypergraph.errors import Location
+
 type Stop = Literal["saturated", "iterations", "nodes", "time", "memory"]
-type Rows = list[tuple[Any, ...]]
+type Row = tuple[Any, ...]
+type Rows = list[Row]
 
 
 class RuleFile(NamedTuple):
     name: str
     text: str
     topic: str | None  # the name that `--without` knows it by, if it may be left out
+    is_bundled: bool
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,41 @@ class Request:
     # By constructor: its signature, and rows that start with the term's number.
     terms: dict[str, tuple[str, Rows]] = field(default_factory=dict)
     relations: dict[str, tuple[str, Rows]] = field(default_factory=dict)
-    # The signature of each constructor and relation to send back.
-    wanted: dict[str, str] = field(default_factory=dict)
+    wanted: tuple[str, ...] = ()  # the constructors and relations to send back
+    normalisers: tuple[str, ...] = ()  # the rulesets that subsume what they rewrite
+    journal: bool = False  # whether to send back every match
+
+
+class Errand(NamedTuple):
+    """A call of a function in `examiner.py`, whose imports only the worker need pay for."""
+
+    function: str
+    arguments: tuple[Any, ...]
+
+
+class Result(NamedTuple):
+    value: Any
+
+
+class Listing(NamedTuple):
+    """A rule, or a top-level action."""
+
+    name: str
+    location: Location
+    is_fact: bool  # a top-level action that merges nothing
+    is_optional: bool  # whether `--without` can name it
+    pattern: str
+    content: str  # all that its verdict depends on
+
+
+class Match(NamedTuple):
+    """One application of a rule. A row is a table's name and then its arguments."""
+
+    rule: str
+    step: int
+    needs: tuple[Row, ...]
+    makes: tuple[Row, ...]
+    unions: tuple[tuple[Row | None, Row | None], ...]  # None for a side that is a variable
 
 
 class Started(NamedTuple):
@@ -43,9 +80,7 @@ class Finished(NamedTuple):
 
 class Rejected(NamedTuple):
     cause: str
-    file: str = ""
-    line: int = 0
-    column: int = 0
+    location: Location | None = None
 
 
 class Answer(NamedTuple):
@@ -55,3 +90,4 @@ class Answer(NamedTuple):
     matches: dict[str, int]
     class_of: dict[int, int]  # of each term that was loaded
     tables: dict[str, Rows]  # each row ends with its own class
+    journal: list[Match]

@@ -1,12 +1,17 @@
 """Loading rule files into egglog: naming, leaving out and refusing. Runs in the worker."""
 
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from egglog import bindings
 
-from clef.saturate.messages import Rejected, RuleFile
+from clef.hypergraph.errors import ClefError, Location
+from clef.proofs import reading
+from clef.proofs.syntax import TOKENS, Call, Rule
+from clef.saturate.journal import Journal
+from clef.saturate.messages import Request, RuleFile
 
 # A rule file declares things. Running, reading, writing and printing are the compiler's.
 _DECLARATIONS = (
@@ -19,87 +24,90 @@ _DECLARATIONS = (
     bindings.AddRuleset,
     bindings.ActionCommand,
 )
-_REWRITES = (bindings.RewriteCommand, bindings.BiRewriteCommand)
-_PLACE = re.compile(r"In (\d+):(\d+)-[\d:]+ of (.*?): (.*)", re.DOTALL)
-_TOKENS = re.compile(r';[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s()";]+')
 
 
-class RejectedError(Exception):
-    def __init__(self, rejected: Rejected) -> None:
-        self.rejected = rejected
+class _Entry(NamedTuple):
+    location: Location
+    command: Any
+    rule: Rule | None
 
 
-def explain(error: BaseException, file: str = "", line: int = 0) -> Rejected:
-    """egglog's message, with its place apart."""
-    text = getattr(error, "context", None) or str(error)
-    if match := _PLACE.search(text):
-        quoted, _, cause = match[4].rpartition("\n")
-        detail = (
-            f"{cause.strip()}, in {' '.join(quoted.split())[:120]}" if quoted.strip() else cause
-        )
-        return Rejected(detail, match[3], int(match[1]), int(match[2]))
-    return Rejected(text, file, line)
+@dataclass
+class Loaded:
+    rulesets: list[str] = field(default_factory=list)
+    # The constructors that some rule subsumes because its author says so.
+    retired: set[str] = field(default_factory=set)
 
 
-def _forms(file: RuleFile) -> Iterator[tuple[int, str]]:
-    """The line and the first word of each top-level form; and a refusal of calls into Python."""
-    depth, line, counted, opened = 0, 1, 0, False
-    for token in _TOKENS.finditer(file.text):
-        word = token[0]
-        line, counted = line + file.text.count("\n", counted, token.start()), token.start()
-        if word.startswith(("py-", '"py-')):
-            raise RejectedError(
-                Rejected(f"a rule file may not run Python ({word})", file.name, line)
-            )
-        if opened and word[0] != ";":
-            yield line, word
-            opened = False
-        opened = opened or (word == "(" and not depth)
-        depth += (word == "(") - (word == ")")
+def is_left_out(rule: Rule, file: RuleFile, without: tuple[str, ...]) -> bool:
+    return not is_fact(rule) and (rule.name in without or file.topic in without)
 
 
-def load(egraph: bindings.EGraph, files: Sequence[RuleFile], without: Sequence[str]) -> list[str]:
-    """Declare the rules, and return the rulesets that the files add."""
-    rulesets, unknown = [], set(without)
-    for file in files:
+def is_fact(rule: Rule) -> bool:
+    return rule.form == "action" and getattr(rule.actions[0], "head", "") != "union"
+
+
+def load(egraph: bindings.EGraph, request: Request, journal: Journal | None) -> Loaded:
+    loaded, unknown = Loaded(), set(request.without)
+    for file in request.files:
         unknown.discard(file.topic or "")
-        line = 0
-        try:
-            forms = list(_forms(file))
-            for command, (line, word) in zip(
-                egraph.parse_program(file.text, file.name), forms, strict=True
-            ):
-                if isinstance(command, (*_REWRITES, bindings.RuleCommand)):
-                    name, command = _named(command, f"{file.name}:{line}")
-                    unknown.discard(name)
-                    if name in without or file.topic in without:
-                        continue
-                elif not isinstance(command, _DECLARATIONS) and word != "primitive":
-                    cause = f"a rule file holds rules and declarations, and ({word} ...) is neither"
-                    raise RejectedError(Rejected(cause, file.name, line))
-                elif isinstance(command, bindings.AddRuleset):
-                    rulesets.append(command.name)
-                egraph.run_program(command)
-        except bindings.EggSmolError as error:
-            raise RejectedError(explain(error, file.name, line)) from None
+        for location, command, rule in _entries(file):
+            commands = [command]
+            if rule and not is_fact(rule):
+                unknown.discard(rule.name)
+                if is_left_out(rule, file, request.without):
+                    continue
+                loaded.retired.update(_subsumed(rule))
+                normalises = rule.ruleset in request.normalisers
+                commands = [_named(command, rule.name, subsume=normalises)]
+                if journal and rule.form != "action":
+                    commands = journal.recording(commands[0], location)
+            elif isinstance(command, bindings.AddRuleset):
+                loaded.rulesets.append(command.name)
+            try:
+                egraph.run_program(*commands)
+            except bindings.EggSmolError as error:
+                cause, place = reading.explain(error)
+                raise ClefError(cause, place or location) from None
     if unknown:
-        topics = ", ".join(file.topic for file in files if file.topic)
-        raise RejectedError(
-            Rejected(f"no rule or topic is named {min(unknown)!r}; the topics are {topics}")
-        )
-    return rulesets
+        topics = ", ".join(file.topic for file in request.files if file.topic)
+        raise ClefError(f"no rule or topic is named {min(unknown)!r}; the topics are {topics}")
+    return loaded
 
 
-def _named(command: Any, fallback: str) -> tuple[str, Any]:
+@lru_cache(maxsize=32)
+def _entries(file: RuleFile) -> list[_Entry]:
+    for token in TOKENS.finditer(file.text):
+        if token[0].startswith(("py-", '"py-')):
+            line = file.text.count("\n", 0, token.start()) + 1
+            raise ClefError(
+                f"a rule file may not run Python ({token[0]})", Location(file.name, line)
+            )
+    entries = []
+    for location, word, command in reading.commands(file.text, file.name):
+        rule = reading.rule_of(command, location)
+        if word == "for" or not (rule or isinstance(command, _DECLARATIONS) or word == "primitive"):
+            cause = f"a rule file holds rules and declarations, and ({word} ...) is neither"
+            raise ClefError(cause, location)
+        entries.append(_Entry(location, command, rule))
+    return entries
+
+
+def _subsumed(rule: Rule) -> Iterator[str]:
+    for action in rule.actions:
+        if isinstance(action, Call) and action.head == "subsume":
+            yield getattr(action.arguments[0], "head", "")
+
+
+def _named(command: Any, name: str, *, subsume: bool) -> Any:
+    if isinstance(command, bindings.ActionCommand):
+        return command
     if isinstance(command, bindings.RuleCommand):
         rule = command.rule
-        name = rule.name or fallback
         parts = (rule.ruleset, rule.eval_mode, rule.no_decomp, rule.include_subsumed)
-        return name, bindings.RuleCommand(
-            bindings.Rule(rule.span, rule.head, rule.body, name, *parts)
-        )
+        return bindings.RuleCommand(bindings.Rule(rule.span, rule.head, rule.body, name, *parts))
     old = command.rewrite
-    new = bindings.Rewrite(old.span, old.lhs, old.rhs, old.conditions, old.name or fallback)
+    new = bindings.Rewrite(old.span, old.lhs, old.rhs, old.conditions, name)
     if isinstance(command, bindings.RewriteCommand):
-        return new.name, bindings.RewriteCommand(command.name, new, command.subsume)
-    return new.name, bindings.BiRewriteCommand(command.name, new)
+        return bindings.RewriteCommand(command.name, new, command.subsume or subsume)
+    return bindings.BiRewriteCommand(command.name, new)

@@ -14,17 +14,43 @@ from typing import Any
 
 from egglog import bindings
 
-from clef.saturate import rulebook
-from clef.saturate.messages import Answer, Finished, Progress, Request, Rows, Started, Stop
+from clef.hypergraph.errors import ClefError
+from clef.proofs import reading
+from clef.saturate import examiner, rulebook
+from clef.saturate.journal import CLOCK, Journal
+from clef.saturate.messages import (
+    Answer,
+    Errand,
+    Finished,
+    Match,
+    Progress,
+    Rejected,
+    Request,
+    Result,
+    Rows,
+    Started,
+    Stop,
+)
 
 TYPES = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")
 _SORTS = {"T": "i64", "t": "String", "i": "i64", "f": "f64", "s": "String"}
+# On an e-graph even a terminating ruleset need not saturate, so each iteration bounds its steps.
+NORMALISING_STEPS = 16
+# Rules may take each `Int` to be in its type's range, so a user's are wrapped as they are made.
+_WRAPPING = """(ruleset clef-wrap)
+(rule ((= clef-e (Int clef-t clef-n)) (Width clef-t clef-w) (!= clef-n (wrap clef-n clef-w)))
+      ((union clef-e (Int clef-t (wrap clef-n clef-w))) (subsume (Int clef-t clef-n)))
+      :ruleset clef-wrap :name "clef-wrap-integer")
+(rule ((= clef-e (Int (I1) clef-n)) (!= clef-n (& clef-n 1)))
+      ((union clef-e (Int (I1) (& clef-n 1))) (subsume (Int (I1) clef-n)))
+      :ruleset clef-wrap :name "clef-wrap-boolean")"""
 _WRAPPERS = {"T": "(clef-term {})", "t": "(clef-type {})"}
 
 
 def _load(egraph: bindings.EGraph, request: Request, folder: Path) -> None:
     """Tables go in through files: it is the one way that is linear at any depth."""
     lines = [
+        _WRAPPING,
         "(ruleset clef-load)",
         "(constructor clef-term (i64) Term) (constructor clef-type (String) Type)",
         *(f'(union (clef-type "{name}") ({name.upper()}))' for name in TYPES),
@@ -54,35 +80,44 @@ def _size(egraph: bindings.EGraph) -> int:
     return sum(size for name, size in output.sizes if not name.startswith("clef-"))
 
 
-def _export(egraph: bindings.EGraph, request: Request) -> tuple[dict[int, int], dict[str, Rows]]:
+def _export(
+    egraph: bindings.EGraph, request: Request, retired: set[str], journal: Journal | None
+) -> tuple[dict[int, int], dict[str, Rows], list[Match]]:
+    """What a normaliser subsumes is kept: in a cycle it may be a class's only finite term."""
     functions = egraph.freeze().functions
     classes: dict[Any, int] = defaultdict(count().__next__)
     types = {
         row.output: egraph.value_to_string(row.inputs[0]) for row in functions["clef-type"].rows
     }
     read: dict[str, Callable[[Any], Any]] = {
-        "T": classes.__getitem__,
-        "t": types.get,
-        "i": egraph.value_to_i64,
-        "f": egraph.value_to_f64,
-        "s": egraph.value_to_string,
+        "Term": classes.__getitem__,
+        "Type": types.get,
+        "i64": egraph.value_to_i64,
+        "f64": egraph.value_to_f64,
+        "String": egraph.value_to_string,
     }
     loaded = sorted(
         (egraph.value_to_i64(row.inputs[0]), row.output) for row in functions["clef-term"].rows
     )
     class_of = {term: classes[value] for term, value in loaded}
     tables = {}
-    for name, signature in request.wanted.items():
-        readers, is_term = [read[kind] for kind in signature], functions[name].output_sort == "Term"
+    for name in request.wanted:
+        table = functions[name]
+        readers, is_term = [read[sort] for sort in table.input_sorts], table.output_sort == "Term"
         tables[name] = [
             (
                 *[f(v) for f, v in zip(readers, row.inputs, strict=True)],
                 classes[row.output] if is_term else -1,
             )
-            for row in functions[name].rows
-            if not row.subsumed
+            for row in table.rows
+            if not (row.subsumed and name in retired)
         ]
-    return class_of, tables
+    if journal is None:
+        return class_of, tables, []
+    others: dict[Any, int] = defaultdict(count().__next__)
+    reader = defaultdict(lambda: others.__getitem__, read)
+    matches = journal.matches(functions, lambda sort, value: reader[sort](value))
+    return class_of, tables, matches
 
 
 def _limit_memory(megabytes: int | None) -> None:
@@ -96,32 +131,63 @@ def _limit_memory(megabytes: int | None) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
+class _Run:
+    def __init__(self, egraph: bindings.EGraph, request: Request, rulesets: list[str]) -> None:
+        self.egraph, self.limit = egraph, request.nodes
+        self.matches: Counter[str] = Counter()
+        self.nodes, self.steps = _size(egraph), 0
+        wrap = "(run clef-wrap)" * (not all(file.is_bundled for file in request.files))
+        others = (name for name in rulesets if name not in ("facts", *request.normalisers))
+        self.normalising = wrap + "".join(f"(run {name}){wrap}" for name in request.normalisers)
+        self.main = f"(saturate (run facts){wrap})" + "".join(
+            f"(run {n}){wrap}" for n in ("", *others)
+        )
+        self.is_timed = request.journal
+
+    def iterate(self) -> bool:
+        """Whether anything changed."""
+        changed = False
+        for _ in range(NORMALISING_STEPS if self.normalising else 0):
+            if not self._step(self.normalising):
+                break
+            changed = True
+            if self.nodes > self.limit:
+                return True
+        return self._step(self.main) or changed
+
+    def _step(self, schedule: str) -> bool:
+        self.steps += 1
+        tick = f"(set (clef-now) {self.steps})" * self.is_timed
+        (output,) = self.egraph.parse_and_run_program(f"{tick}(run-schedule (seq {schedule}))")
+        assert isinstance(output, bindings.RunScheduleOutput)
+        self.matches.update(output.report.num_matches_per_rule)
+        self.nodes = _size(self.egraph)
+        return output.report.updated
+
+
 def _saturate(request: Request, connection: Connection, folder: Path) -> Answer:
     egraph = bindings.EGraph(fact_directory=folder)
-    rulesets = rulebook.load(egraph, request.files, request.without)
+    journal = Journal(examiner.text_of(request.files, ())) if request.journal else None
+    egraph.parse_and_run_program(CLOCK)
+    loaded = rulebook.load(egraph, request, journal)
     connection.send(Started())
     _limit_memory(request.megabytes)
     _load(egraph, request, folder)
-    others = "".join(f"(run {name})" for name in rulesets if name != "facts")
-    matches: Counter[str] = Counter()
+    run, iterations = _Run(egraph, request, loaded.rulesets), 0
     stop: Stop = "iterations"
-    iterations, nodes = 0, _size(egraph)
     while iterations < request.iterations:
-        if nodes > request.nodes:
+        if run.nodes > request.nodes:
             stop = "nodes"
             break
-        (output,) = egraph.parse_and_run_program(
-            f"(run-schedule (seq (saturate (run facts)) (run) {others}))"
-        )
-        assert isinstance(output, bindings.RunScheduleOutput)
-        matches.update(output.report.num_matches_per_rule)
-        iterations, nodes = iterations + 1, _size(egraph)
-        if not output.report.updated:
+        iterations += 1
+        if not run.iterate():
             stop = "saturated"
             break
         connection.send(Progress(iterations))
     connection.send(Finished())
-    return Answer(stop, iterations, nodes, dict(sorted(matches.items())), *_export(egraph, request))
+    counts = {name: n for name, n in sorted(run.matches.items()) if not name.startswith("clef-")}
+    exported = _export(egraph, request, loaded.retired | {"Int"}, journal)
+    return Answer(stop, iterations, run.nodes, counts, *exported)
 
 
 def _end_with(parent: int) -> None:
@@ -133,23 +199,28 @@ def _end_with(parent: int) -> None:
 def serve(connection: Connection) -> None:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     while True:
-        request, folder = connection.recv()
+        message = connection.recv()
         reply: object
         try:
-            reply = _saturate(request, connection, folder)
-        except rulebook.RejectedError as error:
-            reply = error.rejected
+            if isinstance(message, Errand):
+                reply = Result(getattr(examiner, message.function)(*message.arguments))
+            else:
+                reply = _saturate(message[0], connection, message[1])
+        except ClefError as error:
+            reply = Rejected(error.message, error.location)
         except MemoryError:
             os.abort()
         except BaseException as error:
             # A panic in Rust arrives as a BaseException.
             if isinstance(error, OSError | KeyboardInterrupt):
                 raise
-            reply = rulebook.explain(error)
+            reply = Rejected(*reading.explain(error))
         _limit_memory(None)
         connection.send(reply)
 
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Walks over a rule take several frames for each level of it.
+    sys.setrecursionlimit(100 * reading.DEEPEST_NESTING)
     serve(Connection(int(sys.argv[1])))

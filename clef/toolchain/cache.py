@@ -1,4 +1,4 @@
-"""A disk cache for native code that needs no locks.
+"""A disk cache for native code and verdicts that needs no locks.
 
 An entry is the file KEY/DIGEST.suffix, named after its own contents. It is built under scratch/
 and appears by one rename, and a reader checks the digest. So builders that race each leave a whole
@@ -22,6 +22,10 @@ from clef.toolchain.tools import MissingToolError, find_tools
 DIGEST_CHARACTERS = 32
 # Anything this old under scratch/ belongs to no running build.
 SCRATCH_SECONDS = 24 * 60 * 60
+
+
+class CacheError(ClefError):
+    """The cache's folder cannot be written."""
 
 
 def cache_folder() -> Path:
@@ -54,6 +58,19 @@ def cached(key_parts: Sequence[str | bytes], suffix: str, build: Callable[[Path]
         raise
     shutil.rmtree(folder, ignore_errors=True)
     return kept
+
+
+def remembered(key_parts: Sequence[str], compute: Callable[[], bytes]) -> bytes:
+    """A small result. Unlike native code, it does not need a cache that can be written."""
+
+    def build(path: Path) -> bool:
+        path.write_bytes(compute())
+        return True
+
+    try:
+        return cached(key_parts, ".json", build).read_bytes()
+    except CacheError:
+        return compute()
 
 
 def _key(parts: Iterable[str | bytes]) -> str:
@@ -89,7 +106,7 @@ def _scratch_folder(scratch: Path) -> Path:
         scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=scratch))
     except OSError as error:
-        raise ClefError(
+        raise CacheError(
             f"cannot write to the cache in {scratch.parent}: {error.strerror}. "
             "Set CLEF_CACHE to another folder"
         ) from error

@@ -15,7 +15,14 @@ from clef.hypergraph.terms import Terms
 
 
 def extract(egraph: EGraph) -> Hypergraph:
-    """The cheapest program that is found; the source's own if the choices break a scope."""
+    return extract_with_choices(egraph)[0]
+
+
+def extract_with_choices(egraph: EGraph) -> tuple[Hypergraph, Terms | None]:
+    """The cheapest program that is found, and its node for each class.
+
+    If the choices break a scope, it is the source's own program, with no choices.
+    """
     pricing = Pricing(egraph)
     controls = pricing.terms.controls.values()
     loops = [control for control in controls if control.kind in ("for", "loop")]
@@ -25,10 +32,10 @@ def extract(egraph: EGraph) -> Hypergraph:
         terms = replace(pricing.terms, nodes=choices)
         try:
             choose_recomputation(egraph, pricing, terms)
-            return _program(egraph, terms)
+            return _program(egraph, terms), terms
         except MalformedGraphError:
             pass
-    return _program(egraph, egraph.source)
+    return _program(egraph, egraph.source), None
 
 
 def _program(egraph: EGraph, terms: Terms) -> Hypergraph:

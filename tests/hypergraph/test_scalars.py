@@ -33,7 +33,7 @@ from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, buffer_of, loaded_
 from clef.hypergraph.types import F32, F64, I1, I8, I64, Scalar, Vector
 from clef.hypergraph.verifier import verify
 from clef.options import Options
-from clef.saturate.saturation import FOLDER
+from clef.saturate.files import FOLDER
 from clef.toolchain import native
 
 APPROXIMATE = {*LIBRARY_FUNCTIONS, "erf", "powf"}

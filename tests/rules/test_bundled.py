@@ -15,7 +15,7 @@ from clef.hypergraph.graph import PROGRAM, Function, Hypergraph
 from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, normalise
 from clef.hypergraph.types import F32, F64, I1, I8, I64
-from clef.saturate.saturation import FOLDER
+from clef.saturate.files import FOLDER
 from tests.hypergraph.agreement import assert_agrees, compiled, loop_count, names, ramp
 
 # The rule, a term over x, y and z, and a term that it must come to equal.

@@ -1,0 +1,121 @@
+"""The applications of rules that lead from the source to the extracted program.
+
+The journal has every match, over the final classes. Most led nowhere; this keeps those that made
+a chosen node or a fact that was used, those that joined a source term to its replacement, and all
+that they needed in turn.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import networkx as nx
+
+from clef.hypergraph.errors import Location
+from clef.hypergraph.extract.egraph import EGraph
+from clef.hypergraph.terms import Node, Terms
+from clef.saturate.messages import Match, Row
+
+
+class Step(NamedTuple):
+    rule: str
+    location: Location  # of the source operation that it worked on
+
+
+def derivation(egraph: EGraph, chosen: Terms, journal: Sequence[Match]) -> list[Step]:
+    """In an order in which the steps could be taken."""
+    slice_ = _Slice(egraph, _in_order(journal))
+    for owner in chosen.reachable()[0]:
+        slice_.demand(_row(chosen.nodes[owner]), chosen.locations.get(owner))
+    for loop in sorted(egraph.dense & chosen.reachable()[1].keys()):
+        slice_.demand(("Dense", loop), egraph.source.controls[loop].location)
+    return [Step(slice_.matches[at].rule, place) for at, place in sorted(slice_.used.items())]
+
+
+def _row(node: Node) -> Row:
+    return (node.head, *node.literals, *node.children)
+
+
+def _in_order(journal: Sequence[Match]) -> list[Match]:
+    """Within a step, facts run to a fixed point: each match goes after what it needs."""
+    order: nx.DiGraph[int] = nx.DiGraph()
+    makers: dict[Row, int] = {}
+    for at, match in enumerate(journal):
+        order.add_node(at)
+        for row in match.makes:
+            makers.setdefault(row, at)
+    for at, match in enumerate(journal):
+        earlier = (makers[row] for row in match.needs if row in makers)
+        order.add_edges_from((m, at) for m in earlier if journal[m].step == match.step)
+    # Matches that need one another's rows both had them from the source.
+    groups = nx.condensation(order)
+    members = {group: sorted(groups.nodes[group]["members"]) for group in groups}
+    ordered = nx.lexicographical_topological_sort(groups, key=lambda group: members[group][0])
+    return [journal[at] for group in ordered for at in members[group]]
+
+
+class _Slice:
+    def __init__(self, egraph: EGraph, matches: list[Match]) -> None:
+        self.matches = matches
+        self.used: dict[int, Location] = {}
+        self._seen: set[Row] = set()
+        self._nodes = {
+            _row(n): (owner, n) for owner, nodes in egraph.classes.items() for n in nodes
+        }
+        self._written: dict[int, dict[Row, Location]] = defaultdict(dict)
+        for term, node in egraph.source.nodes.items():
+            row = _row(node._replace(children=tuple(egraph.class_of[c] for c in node.children)))
+            self._written[egraph.class_of[term]].setdefault(row, egraph.source.locations[term])
+        self._makers: dict[Row, int] = {}
+        # The earliest unions that join the nodes of each class, and those that dissolve a node.
+        self._forest: nx.Graph[Row] = nx.Graph()
+        self._dissolved: dict[Row, int] = {}
+        known = {row for rows in self._written.values() for row in rows}
+        joined: nx.utils.UnionFind[Row] = nx.utils.UnionFind()
+        for at, match in enumerate(matches):
+            known.update(match.needs)
+            self._makers.update((row, at) for row in match.makes if row not in known)
+            known.update(match.makes)
+            for one, other in match.unions:
+                if one and other and joined[one] != joined[other]:
+                    joined.union(one, other)
+                    self._forest.add_edge(one, other, match=at)
+                elif (alone := one or other) and not (one and other):
+                    self._dissolved.setdefault(alone, at)
+
+    def demand(self, row: Row, location: Location | None) -> None:
+        pending = [(row, location or Location(""))]
+        while pending:
+            row, location = pending.pop()
+            if row in self._seen:
+                continue
+            self._seen.add(row)
+            for at, place in self._reasons(row, location):
+                if at not in self.used:
+                    self.used[at] = place
+                    pending += [(each, place) for each in self.matches[at].needs]
+                    pending += [(each, place) for each in self._shared(self.matches[at])]
+
+    def _reasons(self, row: Row, location: Location) -> Iterator[tuple[int, Location]]:
+        written = self._written[self._nodes[row][0]] if row in self._nodes else {}
+        for source, place in written.items():
+            yield from ((at, place) for at in self._path(source, row))
+        if row in self._makers:
+            yield self._makers[row], location
+
+    def _path(self, source: Row, target: Row) -> list[int]:
+        """The unions that took a source node to the target, or else to an operand of its own."""
+        self._forest.add_node(source)
+        paths = nx.single_source_shortest_path(self._forest, source)
+        ends = [target] if target in paths else [row for row in paths if row in self._dissolved]
+        if not ends:
+            return []
+        end = min(ends, key=lambda row: self._dissolved.get(row, 0))
+        steps = [self._forest.edges[edge]["match"] for edge in nx.utils.pairwise(paths[end])]
+        return steps if end == target else [*steps, self._dissolved[end]]
+
+    def _shared(self, match: Match) -> Iterator[Row]:
+        """A class that a match reads twice may be two source terms that were joined before."""
+        children = [c for row in match.needs if row in self._nodes for c in self._nodes[row][1][2]]
+        for child in {each for each in children if children.count(each) > 1}:
+            yield from list(self._written[child])[:1]

@@ -1,0 +1,110 @@
+"""The errands that read rule files and judge them. They run in the worker."""
+
+import hashlib
+from dataclasses import replace
+from functools import lru_cache, reduce
+from operator import add
+from typing import TYPE_CHECKING
+
+from clef.proofs import reading
+from clef.proofs.syntax import Call, Rule, RuleText, calls, show
+from clef.saturate import rulebook
+from clef.saturate.messages import Listing, RuleFile
+
+if TYPE_CHECKING:
+    from clef.proofs.soundness.theory import Theory
+    from clef.proofs.soundness.verdicts import Verdict
+
+CERTIFYING_SECONDS = 5.0
+_read = lru_cache(maxsize=32)(reading.read)
+
+
+def text_of(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> RuleText:
+    def kept(file: RuleFile) -> RuleText:
+        text = _read(file.text, file.name)
+        rules = (rule for rule in text.rules if not rulebook.is_left_out(rule, file, without))
+        return replace(text, rules=tuple(rules))
+
+    return reduce(add, map(kept, files))
+
+
+@lru_cache(maxsize=4)
+def _theory(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> "Theory":
+    from clef.proofs.soundness.theory import Theory
+
+    meanings = [each for file in files for each in reading.meanings(file.text, file.name)]
+    return Theory(text_of(files, without), meanings)
+
+
+def listings(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> list[Listing]:
+    theory = _theory(files, without)
+    text, meanings = theory.text, theory.translator.meanings.values()
+    definitions = {n: d for n, d in text.declarations.items() if d.kind == "primitive"}
+    shared = [text.globals, [(each.fact, each.conditions) for each in meanings]]
+
+    def content(rule: Rule) -> str:
+        related = theory.related(rule)
+        heads = {each.head for one in related for each in calls(*one.query, *one.actions)}
+        used = [
+            (n, *d[:3], d.body)
+            for n in sorted({*heads, *definitions})
+            if (d := text.declarations.get(n))
+        ]
+        # A counterexample names the rules that it goes through.
+        rules = [
+            (
+                each.form,
+                each.query,
+                each.actions,
+                each.location.file == rule.location.file,
+                each.name * (len(related) > 1),
+            )
+            for each in related
+        ]
+        return hashlib.sha256(repr([rules, used, shared]).encode()).hexdigest()
+
+    return [
+        Listing(
+            rule.name,
+            rule.location,
+            rulebook.is_fact(rule),
+            # The theory's last rules stand for the merges of functions.
+            not rulebook.is_fact(rule) and position < len(text.rules),
+            _pattern(rule),
+            content(rule),
+        )
+        for position, rule in enumerate(theory.rules)
+    ]
+
+
+def _pattern(rule: Rule) -> str:
+    if rule.form in ("rewrite", "birewrite"):
+        return (" => " if rule.form == "rewrite" else " <=> ").join(
+            map(show, rule.actions[0].arguments)
+        )
+    actions = (each for each in rule.actions if not (isinstance(each, Call) and each.head == "let"))
+    return " ".join([*map(show, rule.query), "=>", *map(show, actions)])
+
+
+def verdict(files: tuple[RuleFile, ...], without: tuple[str, ...], position: int) -> "Verdict":
+    from clef.proofs.soundness.prover import verdict_on
+
+    theory = _theory(files, without)
+    return verdict_on(theory.rules[position], theory)
+
+
+def certificates(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> dict[str, list[str]]:
+    """The rulesets of rewrites that are `Confluent`, and those that are `Terminating`."""
+    from clef.proofs.confluence.certificate import certify
+
+    text = text_of(files, without)
+    found: dict[str, list[str]] = {"Confluent": [], "Terminating": []}
+    for ruleset in text.rulesets:
+        rules = (rule for rule in text.rules if rule.ruleset == ruleset)
+        if ruleset != "facts" and any(
+            each.head == "union" for r in rules for each in calls(*r.actions)
+        ):
+            certificate = certify(text, ruleset, CERTIFYING_SECONDS)
+            found["Confluent"] += [ruleset] * certificate.confluent
+            found["Terminating"] += [ruleset] * certificate.terminating
+    return found

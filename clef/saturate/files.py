@@ -1,0 +1,79 @@
+"""The rule files of a compilation, as text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from clef.hypergraph.errors import Location
+from clef.proofs.syntax import TOKENS
+from clef.saturate.engine import RuleError
+from clef.saturate.messages import RuleFile
+
+FOLDER = Path(__file__).parent.parent / "rules"
+VOCABULARY = "vocabulary"
+# These joined the vocabulary after users' files were free to declare them, and they still are.
+_RESERVED_LATER = frozenset({"Confluent", "Terminating"})
+_DECLARING = frozenset({"relation", "function", "constructor", "sort", "ruleset", "let"})
+
+
+def bundled_files() -> tuple[RuleFile, ...]:
+    paths = sorted(FOLDER.glob("*.egg"), key=lambda path: (path.stem != VOCABULARY, path))
+    return tuple(
+        RuleFile(f"rules/{path.name}", _read(path), None if path == paths[0] else path.stem, True)
+        for path in paths
+    )
+
+
+def rule_files(paths: Iterable[Path]) -> tuple[RuleFile, ...]:
+    """The bundled files, and then the user's."""
+    own = [*dict.fromkeys(paths)]
+    texts = [_read(path) for path in own]
+    for name in _RESERVED_LATER.intersection(name for text in texts for name in _declared(text)):
+        texts = [_renamed(text, name, f"{name}'") for text in texts]
+    return bundled_files() + tuple(
+        RuleFile(str(path), text, path.stem, False) for path, text in zip(own, texts, strict=True)
+    )
+
+
+def files_to_prove(paths: Sequence[Path]) -> tuple[tuple[RuleFile, ...], set[str]]:
+    """All that is loaded, and the names of the files that were asked for.
+
+    A file that has a bundled file's names is an edited copy of it, and takes its place.
+    """
+    bundled = bundled_files()
+    unedited = {file.text: file.name for file in bundled}
+    given = {path: _read(path) for path in paths}
+    own = rule_files(path for path in given if given[path] not in unedited)[len(bundled) :]
+    wanted = {unedited.get(text, str(path)) for path, text in given.items()}
+    taken = {name for file in own for name in _names(file.text)}
+    kept = (file for file in bundled if not file.topic or taken.isdisjoint(_names(file.text)))
+    return (*kept, *own), wanted or {file.name for file in bundled}
+
+
+def _names(text: str) -> set[str]:
+    words = [token[0] for token in TOKENS.finditer(text)]
+    return {*_declared(text), *(name for word, name in pairwise(words) if word == ":name")}
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise RuleError(f"cannot read the rules: {cause}", Location(str(path))) from None
+
+
+def _declared(text: str) -> Iterator[str]:
+    words: list[str] = []
+    depth = 0
+    for word in (token[0] for token in TOKENS.finditer(text) if token[0][0] != ";"):
+        depth += (word == "(") - (word == ")")
+        if word not in "()":
+            words.append(word)
+            if words[0].startswith("datatype") or (len(words) == 2 and words[0] in _DECLARING):
+                yield word
+        words = words if depth > 0 else []
+
+
+def _renamed(text: str, old: str, new: str) -> str:
+    return TOKENS.sub(lambda token: new if token[0] == old else token[0], text)

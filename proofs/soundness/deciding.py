@@ -1,0 +1,138 @@
+"""One goal's verdict: a brief try by z3, then tests, then a longer try."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from clef.proofs.soundness import solving
+from clef.proofs.soundness.cases import Case, Cases, cases_of
+from clef.proofs.soundness.evaluation import InconclusiveError
+from clef.proofs.soundness.goals import Goal
+from clef.proofs.soundness.judging import judge
+from clef.proofs.soundness.solving import Query
+from clef.proofs.soundness.testing import run_tests
+from clef.proofs.soundness.verdicts import Counterexample, UnsupportedError
+from clef.proofs.syntax import Expression
+
+MOST_SOLVED_CASES, MOST_TESTED_CASES = 1500, 150
+_FIRST_CASES = 10
+
+
+@dataclass
+class Outcome:
+    """A case is known by its label, which names its types."""
+
+    proved: list[str] = field(default_factory=list)
+    open: list[str] = field(default_factory=list)
+    tests: int = 0
+    counterexample: Counterexample | None = None
+    regroups: bool = False
+    complete: bool = True  # every case was considered
+    obstacle: str | None = None  # why the query cannot be typed
+    wrapped: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        """Whether anything matched, and the claim held there."""
+        return bool(self.proved or self.tests) and not self.counterexample
+
+    @property
+    def is_proof(self) -> bool:
+        return self.complete and not self.open and not self.counterexample
+
+
+def prove(goal: Goal, is_undefined: Callable[[Expression], bool]) -> Outcome | None:
+    """A proof that needs nothing but what z3 models, if a brief try finds one."""
+    general = solving.generalised(goal, is_undefined)
+    if general is None:
+        return None
+    # Most attempts fail, and a few cases show that.
+    for most in (_FIRST_CASES, MOST_SOLVED_CASES):
+        cases = _solvable_cases(general, most)
+        if cases.wrapped or not all(_decide(case, solving.BRIEF)[0] for case in cases.found):
+            return None
+        if cases.complete and cases.found:
+            return _outcome(cases, [])
+    return None
+
+
+def decide(goal: Goal) -> Outcome:
+    """The goal has no facts but the vocabulary's."""
+    if solving.generalised(goal, lambda _: False) is not goal:
+        return prove(goal, lambda _: False) or _test(goal)
+    cases = _solvable_cases(goal, MOST_SOLVED_CASES)
+    undecided, unconfirmed, flaws = list[Case](), list[Case](), list[Counterexample]()
+    for case in cases.found:
+        if case.fault and flaws:
+            continue
+        holds, query = _decide(case, solving.BRIEF)
+        if holds is False and (found := _confirmed(case, query)):
+            # Values that differ are better evidence than a term that is ill formed.
+            if found.replayed:
+                return _outcome(cases, [case], found)
+            flaws.append(found)
+        elif not holds:
+            (undecided if holds is None else unconfirmed).append(case)
+    tests, found = 0, None
+    if doubtful := undecided + unconfirmed or ([] if cases.complete or flaws else cases.found):
+        tests, found = run_tests(doubtful)
+    found = found or next(iter(flaws), None)
+    # Wider types come later, and are no easier.
+    for case in [] if found else list(undecided):
+        holds, query = _decide(case, solving.LONG)
+        if holds is None or (holds is False and (found := _confirmed(case, query))):
+            break
+        if holds:
+            undecided.remove(case)
+    return replace(_outcome(cases, undecided + unconfirmed, found), tests=tests)
+
+
+def _solvable_cases(goal: Goal, most: int) -> Cases:
+    def can_match(case: Case) -> bool:
+        try:
+            return Query(case).can_match()
+        except UnsupportedError:
+            return True
+
+    cases = cases_of(goal, most)
+    return replace(cases, found=[*filter(can_match, cases.found)])
+
+
+def _test(goal: Goal) -> Outcome:
+    cases = cases_of(goal, MOST_TESTED_CASES, specialise=True)
+    if not cases.found:
+        return replace(_outcome(cases, []), complete=False)
+    tests, found = run_tests([case for case in cases.found if not case.fault])
+    found = found or run_tests([case for case in cases.found if case.fault]).counterexample
+    return replace(_outcome(cases, cases.found, found), tests=tests, complete=False)
+
+
+def _decide(case: Case, effort: int) -> tuple[bool | None, Query | None]:
+    try:
+        query = Query(case)
+        return query.decide(effort), query
+    except UnsupportedError:
+        return None, None
+
+
+def _confirmed(case: Case, query: Query | None) -> Counterexample | None:
+    for values in query.instances() if query else ():
+        try:
+            if found := judge(case, values, confirm=True):
+                return found
+        except InconclusiveError:
+            continue
+    return None
+
+
+def _outcome(cases: Cases, open_: Iterable[Case], found: Counterexample | None = None) -> Outcome:
+    unproved = dict.fromkeys(case.label for case in open_)
+    labels = dict.fromkeys(case.label for case in cases.found)
+    return Outcome(
+        [label for label in labels if label not in unproved and cases.complete],
+        [label for label in labels if label in unproved],
+        counterexample=found,
+        regroups=any(case.regroups for case in cases.found),
+        complete=cases.complete,
+        obstacle=cases.obstacle,
+        wrapped=cases.wrapped,
+    )

@@ -1,0 +1,240 @@
+"""A rule as implications: what its query assumes, and each thing that its actions claim."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+
+from clef.proofs.soundness import language
+from clef.proofs.soundness.language import is_arithmetic, is_call, is_term
+from clef.proofs.soundness.unification import bind, is_named, resolve, unnamed
+from clef.proofs.soundness.verdicts import UnsupportedError
+from clef.proofs.syntax import (
+    Call,
+    Expression,
+    Meaning,
+    Rule,
+    RuleText,
+    Substitution,
+    Variable,
+    call,
+    calls,
+    parts,
+    substitute,
+    variables,
+)
+
+LARGEST_RULE = 2000  # expressions, once names are replaced by what they stand for
+_PARTIAL = frozenset({"+", "-", "*", "/", "%", "<<", ">>", "log2", "abs", "<", ">", "<=", ">="})
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A premise is a fact, a guard, an equation, or a term that only has to exist."""
+
+    premises: tuple[Expression, ...]
+    claim: Call
+    sorts: tuple[tuple[Variable, str], ...]
+    shown: tuple[tuple[str, Expression], ...]  # what each of the author's variables stands for
+    through: tuple[str, ...] = ()
+
+    def substituted(self, bindings: Substitution) -> "Goal":
+        renamed = ((resolve(each, bindings), sort) for each, sort in self.sorts)
+        sorts = {each: sort for each, sort in renamed if isinstance(each, Variable)}
+        return replace(
+            self,
+            sorts=tuple(sorts.items()),
+            premises=tuple(resolve(each, bindings) for each in self.premises),
+            claim=resolve(self.claim, bindings),
+            shown=tuple((name, resolve(value, bindings)) for name, value in self.shown),
+        )
+
+    def solved(self) -> "Goal":
+        """With each equation that names a value put in its place."""
+        goal = self
+        for position in range(len(self.premises)):
+            premise = goal.premises[position]
+            bindings: Substitution = {}
+            if is_call(premise, "=") and bind(premise.arguments[0], premise.arguments[1], bindings):
+                # The value stays, since arithmetic that fails skips the match.
+                premises = [*goal.premises]
+                premises[position] = premise.arguments[0]
+                goal = replace(goal, premises=tuple(premises)).substituted(bindings)
+                _limit(*goal.premises, goal.claim)
+        return goal
+
+
+class Translator:
+    """Replaces globals, defined primitives, function lookups and stated meanings."""
+
+    def __init__(self, text: RuleText, meanings: Mapping[str, Meaning]) -> None:
+        self.text, self.meanings = text, meanings
+
+    def is_undefined(self, expression: Expression) -> bool:
+        """Whether it is a fact that means only what its rules derive."""
+        if not isinstance(expression, Call) or expression.head in language.FACTS:
+            return False
+        declared = self.text.declarations.get(expression.head)
+        return declared is not None and declared.kind in ("relation", "function")
+
+    def goals(self, rule: Rule) -> Iterator[Goal]:
+        for direction in rule.directions():
+            yield from _Translation(self, direction).goals()
+
+    def sorts(self, *expressions: Expression) -> dict[Variable, str]:
+        found = {}
+        for head, arguments in calls(*expressions):
+            declared = self.text.declarations.get(head)
+            sorts = (*declared.inputs, declared.output) if declared else language.NOTIONS.get(head)
+            for argument, sort in zip(arguments, sorts or (), strict=False):
+                if isinstance(argument, Variable):
+                    found[argument] = sort
+        return found
+
+
+class _Translation:
+    def __init__(self, translator: Translator, rule: Rule) -> None:
+        self.translator, self.rule = translator, rule
+        self.names: Substitution = {}
+        self.lookups: list[Call] = []
+        self.numbers = count(1)
+        self.sorts: dict[Variable, str] = {}
+
+    def goals(self) -> Iterator[Goal]:
+        query = [self.expand(each) for each in self.rule.query]
+        actions = list(self.actions())
+        query += self.lookups
+        self.sorts = self.translator.sorts(*query, *actions)
+        premises = [each for fact in query for each in self.assumed(fact)]
+        arithmetic = tuple(dict.fromkeys(_arithmetic(*actions, skip=self.translator)))
+        claims = [claim for action in actions for claim in self.claimed(action)]
+        if any(each.head in _PARTIAL for each in calls(*arithmetic)):
+            claims.append(Call("computes", arithmetic))
+        self.sorts |= self.translator.sorts(*premises, *claims)
+        shown = tuple((each.name, each) for each in variables(*query) if is_named(each))
+        for claim in claims:
+            goal = Goal(tuple(premises), claim, tuple(self.sorts.items()), shown).solved()
+            given = tuple(
+                pair
+                for pair in goal.shown
+                if not isinstance(pair[1], Call) or pair[1].head in language.TYPES
+            )
+            goal = replace(goal, shown=given)
+            yield from _oriented(goal) if claim.head == "union" else [goal]
+
+    def actions(self) -> Iterator[Expression]:
+        for action in self.rule.actions:
+            match action:
+                case Call("let", (name, value)):
+                    self.names[name] = self.expand(value)
+                    yield self.names[name]
+                case Call("set", (Call(head, arguments), value)):
+                    yield Call(head, tuple(map(self.expand, (*arguments, value))))
+                case Call("subsume" | "delete" | "panic"):
+                    pass
+                case _:
+                    yield self.expand(action)
+
+    def expand(self, expression: Expression) -> Expression:
+        text = self.translator.text
+        if isinstance(expression, Variable):
+            if expression not in self.names and expression.name in text.globals:
+                self.names[expression] = self.expand(text.globals[expression.name])
+            return self.names.get(expression, expression)
+        if not isinstance(expression, Call):
+            return expression
+        head, arguments = expression.head, tuple(map(self.expand, expression.arguments))
+        declared, meaning = text.declarations.get(head), self.translator.meanings.get(head)
+        result: Expression = Call(head, arguments)
+        if declared is None or declared.kind == "relation" or head in language.TERMS:
+            pass
+        elif declared.kind == "primitive":
+            given = {Variable(f"_{at}"): each for at, each in enumerate(arguments)}
+            result = substitute(self.expand(declared.body), given)
+        elif declared.kind == "function":
+            result = unnamed(f"{head} {next(self.numbers)}")
+            self.lookups.append(Call(head, (*arguments, result)))
+        elif meaning:
+            (result,) = self.applied(meaning, arguments)
+        else:
+            raise UnsupportedError(f"no `; means` comment says what ({head} ...) stands for")
+        _limit(result)
+        return result
+
+    def applied(self, meaning: Meaning, arguments: tuple[Expression, ...]) -> list[Expression]:
+        conditions, number = [*map(self.expand, meaning.conditions)], next(self.numbers)
+        given = {each: unnamed(f"{each.name} {number}") for each in variables(*conditions)}
+        given |= zip(meaning.fact.arguments, arguments, strict=True)
+        return [substitute(each, given) for each in conditions]
+
+    def assumed(self, fact: Expression) -> list[Expression]:
+        match fact:
+            case Call("!=" | "bool-!=", sides) if self.is_term(sides[0]):
+                # It says only that the two have not been merged yet.
+                return list(sides)
+            case Call(head, arguments) if head in language.HINTS:
+                return list(arguments)
+            case Call(head, arguments) if head in self.translator.meanings:
+                return [*arguments, *self.applied(self.translator.meanings[head], arguments)]
+        return [fact]
+
+    def is_term(self, expression: Expression) -> bool:
+        if isinstance(expression, Variable):
+            return self.sorts.get(expression) == "Term"
+        return is_term(expression) and expression.head not in language.TYPES
+
+    def claimed(self, action: Expression) -> list[Call]:
+        if not isinstance(action, Call) or action.head in language.HINTS:
+            return []
+        if action.head in self.translator.meanings:
+            conditions = self.applied(self.translator.meanings[action.head], action.arguments)
+            return [
+                Call("union", each.arguments)
+                if each.head == "=" and any(map(self.is_term, each.arguments))
+                else each
+                for each in conditions
+            ]
+        is_fact = action.head in language.FACTS or self.translator.is_undefined(action)
+        return [action] if is_fact or action.head == "union" else []
+
+
+def _arithmetic(*expressions: Expression, skip: Translator) -> Iterator[Call]:
+    for each in expressions:
+        if is_arithmetic(each) and not (each.head in skip.meanings or skip.is_undefined(each)):
+            yield each
+        elif isinstance(each, Call):
+            yield from _arithmetic(*each.arguments, skip=skip)
+
+
+def _oriented(goal: Goal) -> Iterator[Goal]:
+    """A union's first side is the one that the program has, which is taken to have a meaning."""
+    present = set(parts(*goal.premises))
+    left, right = goal.claim.arguments
+
+    def rank(side: Expression, other: Expression) -> tuple[bool, bool, bool]:
+        is_present = side in present or is_call(side, "Out")
+        return is_present, other in parts(side), isinstance(side, Call)
+
+    if rank(right, left) > rank(left, right):
+        left, right = right, left
+    yield replace(goal, premises=(left, *goal.premises), claim=call("union", left, right))
+    if _holds(left) - _holds(right) - _bound(left):
+        premises = (left, *goal.premises)
+        if is_call(left, "Inside", "Cons", "Idx"):
+            # What the rule frees may be the coordinates of a read, which is then free too.
+            array = unnamed("array")
+            goal = replace(goal, sorts=(*goal.sorts, (array, "Term")))
+            premises, right = (call("Index", array, left), *premises), call("Index", array, right)
+        yield replace(goal, premises=premises, claim=call("safe", right))
+
+
+def _holds(term: Expression) -> set[Expression]:
+    return {each.arguments[0] for each in calls(term) if each.head in ("Inside", "Idx")}
+
+
+def _bound(term: Expression) -> set[Expression]:
+    return {each.arguments[0] for each in calls(term) if each.head == "Idx"}
+
+
+def _limit(*expressions: Expression) -> None:
+    if any(number > LARGEST_RULE for number, _ in enumerate(parts(*expressions))):
+        raise UnsupportedError(f"it has more than {LARGEST_RULE} parts")
