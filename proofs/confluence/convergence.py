@@ -7,7 +7,7 @@ from clef.proofs.confluence.labelling import Prover
 from clef.proofs.confluence.overlaps import Analysis, critical_peaks, listed
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import Rule, Rules, distinct, names, with_reversals
-from clef.proofs.confluence.termination import terminates
+from clef.proofs.confluence.termination import loops, terminates
 from clef.proofs.confluence.terms import Term, apply, variable
 from clef.proofs.confluence.verdicts import KNUTH_BENDIX, Proof, indented
 
@@ -17,6 +17,8 @@ def knuth_bendix(system: Analysis, use_solver: bool = True) -> Proof | None:
         return system.rewriter.normal_form(first) is system.rewriter.normal_form(second)
 
     budget = system.budget
+    if loops(system.rules, budget):
+        return None
     if not all(budget.attempt(has_one_normal_form, p.inner, p.outer) for p in system.peaks):
         return None
     if (termination := terminates(system.rules, budget, use_solver=use_solver)) is None:

@@ -28,7 +28,7 @@ WITH_SOLVER: tuple[Criterion, ...] = (
     modulo.modulo_reversible,
     convergence.critical_steps,
 )
-ALLOWANCES_PER_STAGE = 12
+ALLOWANCES_PER_STAGE = 16
 
 
 class Prover:

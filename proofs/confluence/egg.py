@@ -39,10 +39,11 @@ def system_of(
             rules += found
             analyses += not found
     counts = {"rules that union nothing": analyses, "unions outside rules": unions}
+    notes = [f"not part of the system: {what} ({n})" for what, n in counts.items() if n]
     system = replace(
         translator.signature(),
         inert_sorts=_inert_sorts(text, rules, translator.profiles),
-        notes=tuple(f"not part of the system: {what} ({n})" for what, n in counts.items() if n),
+        notes=tuple(notes if rules else ["there are no rewrite rules", *notes]),
     )
     stable = (replace(r, is_stable=_is_stable(r, system, translator.lookups)) for r in rules)
     return replace(system, rules=tuple(stable))
@@ -220,13 +221,15 @@ class _Translator:
         def plain(term: Term) -> Term:
             if self._is_constructed(term):
                 return apply(term.symbol, tuple([plain(each) for each in term.arguments]))
-            if term.is_variable or (primitives.is_literal(term) and term is not rule.left):
+            if term.is_variable or (
+                primitives.is_literal(term) and self._is_constructed(rule.left)
+            ):
                 return term
             name = variable(f"value;{len(guards)}")
             guards.append(apply("=", (name, term)))
             return name
 
-        left = plain(rule.left)
+        left = plain(self._evaluated(rule.left))
         return replace(rule, left=left, guards=tuple(guards))
 
     def _inlined(self, rule: Rule) -> Rule:
@@ -261,7 +264,7 @@ class _Translator:
                     return variable(name)
                 if name not in self._globals:
                     self._globals[name] = variable(name)  # should it be defined by itself
-                    self._globals[name] = self._evaluated(self._term(self.text.globals[name]))
+                    self._globals[name] = self._term(self.text.globals[name])
                 return self._globals[name]
             case syntax.Call(head, arguments):
                 terms = tuple([self._term(each) for each in arguments])

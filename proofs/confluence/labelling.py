@@ -6,6 +6,7 @@ Felgenhauer and Middeldorp), and the rules with label 0 may be shown confluent i
 """
 
 import itertools
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -112,7 +113,12 @@ def _diagram(
                 found.add(
                     (frozenset(used[:start]), frozenset(used[start:end]), frozenset(used[end:]))
                 )
-        return frozenset(found)
+        # A split that uses more rules in each part than another can only demand more.
+        return frozenset(
+            split
+            for split in found
+            if not any(other != split and all(map(operator.le, other, split)) for other in found)
+        )
 
     allowed = peak.redex_variables if is_parallel else None
     return _Diagram(

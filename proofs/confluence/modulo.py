@@ -11,10 +11,12 @@ from clef.proofs.confluence.associative import Theory
 from clef.proofs.confluence.overlaps import Analysis, critical_peaks
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import Rule, Rules, distinct, names, symbols_of
-from clef.proofs.confluence.termination import terminates
+from clef.proofs.confluence.termination import loops, terminates
 from clef.proofs.confluence.terms import Term, apply, positions, replace, variable
 from clef.proofs.confluence.verdicts import Proof, indented
 
+# For the overlaps of two rules, which may have thousands of unifiers.
+AC_ALLOWANCES = 30
 COMPLETION_ROUNDS = 4
 MAX_ADDED_RULES = 12
 _REST = variable("rest")
@@ -44,7 +46,9 @@ def modulo_ac(system: Analysis) -> Proof | None:
     rewriter, budget = _FlatRewriter(rules, theory), system.budget
     for (m, outer), (n, inner) in itertools.product(enumerate(rewriter.rules), repeat=2):
         # An overlap at the root is the same from either rule.
-        if not budget.within(10 * budget.allowance, rewriter.joins, outer, inner, m <= n):
+        if not budget.within(
+            AC_ALLOWANCES * budget.allowance, rewriter.joins, outer, inner, m <= n
+        ):
             return None
     return Proof(
         "critical pairs modulo AC",
@@ -165,6 +169,8 @@ def modulo_reversible(system: Analysis) -> Proof | None:
 
 def _complete(system: Analysis, given: Rules, equations: Rules) -> Proof | None:
     budget, rules = system.budget, distinct(given)
+    if loops(rules, budget):
+        return None
     laws = distinct([*equations, *(rule.reversed() for rule in equations)])
     theory = _derivable_theory(Analysis(laws, budget))
     added: list[Rule] = []

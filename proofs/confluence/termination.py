@@ -36,7 +36,7 @@ def terminates(
     strict, weak, evidence = list(rules), list(relative_to), list[str]()
     while strict:
         removal = _by_size(strict + weak) or budget.attempt(_by_guess, strict + weak, budget)
-        if not removal and use_solver and not budget.attempt(_loops, strict, weak, budget):
+        if not removal and use_solver and not loops(strict, budget, weak):
             removal = _by_solver(strict + weak, budget)
             if not removal and not weak:
                 rest = budget.attempt(_by_dependency_pairs, strict, budget)
@@ -80,15 +80,19 @@ def _by_guess(rules: Rules, budget: Budget) -> _Removal | None:
     return None
 
 
-def _loops(strict: Rules, weak: Rules, budget: Budget) -> bool:
-    """Spares the solver the systems that plainly do not terminate."""
-    rewriter = Rewriter([*strict, *weak], budget)
-    for rule in strict:
-        for reduct in rewriter.reach(rule.right, LOOP_SEARCH_BREADTH).parents:
+def loops(rules: Rules, budget: Budget, relative_to: Rules = ()) -> bool:
+    """Whether a short search finds a rule that leads to its own redex. It spares longer ones."""
+    rewriter = Rewriter([*rules, *relative_to], budget)
+
+    def recurs(rule: Rule, breadth: int) -> bool:
+        for reduct in rewriter.reach(rule.right, breadth).parents:
             budget.spend(1 + reduct.size // 4)
             if any(match(rule.left, each) is not None for each in subterms(reduct)):
                 return True
-    return False
+        return False
+
+    searches = (recurs(rule, breadth) for breadth in (1, LOOP_SEARCH_BREADTH) for rule in rules)
+    return bool(budget.attempt(any, searches))
 
 
 def _by_solver(decreasing: Rules, budget: Budget, others: Rules | None = None) -> _Removal | None:

@@ -83,7 +83,7 @@ def test_a_compositional_criterion_rests_on_its_subsystem(criterion, rules, anal
 
 def test_redundant_rules_are_dropped(system, budget):
     proof = Prover(budget).prove(
-        system("(f x x) -> (g x); (f x y) -> (g x); (g x) -> (f a x)").rules
+        system("(f x x) -> (g x); (f x y) -> (g x); (g x) -> (f (g x) x)").rules
     )
     assert proof.criterion == "orthogonality, with redundant rules"
     assert "dropped, as conversions by the others: rule 1" in proof.details
