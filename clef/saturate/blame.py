@@ -1,11 +1,14 @@
 """The smallest set of rules that causes a fault."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import cache
 
 from clef.options import Options
 from clef.saturate import assurance
 from clef.saturate.files import rule_files
+
+SEARCH_SECONDS = 120.0
 
 
 def culprits(options: Options, is_faulty: Callable[[Options], bool]) -> str:
@@ -14,8 +17,14 @@ def culprits(options: Options, is_faulty: Callable[[Options], bool]) -> str:
     listed = [each for each in assurance.listings(files, options.without) if each.is_optional]
     places = {each.name: each.location for each in listed}
 
+    deadline, is_cut_short = time.monotonic() + SEARCH_SECONDS, False
+
     @cache
     def is_faulty_with(names: tuple[str, ...]) -> bool:
+        nonlocal is_cut_short
+        # A set that is not tried counts as sound, so what is kept still causes the fault.
+        if is_cut_short := time.monotonic() > deadline:
+            return False
         without = (*options.without, *(name for name in places if name not in names))
         return is_faulty(options.model_copy(update={"without": without, "unchecked": True}))
 
@@ -30,7 +39,8 @@ def culprits(options: Options, is_faulty: Callable[[Options], bool]) -> str:
         else f"{name} ({places[name]._replace(column=0)})"
         for name in found
     )
-    return f"the smallest set of rules that causes it: {', '.join(named)}"
+    which = "a set (time ran out for a smaller one)" if is_cut_short else "the smallest set"
+    return f"{which} of rules that causes it: {', '.join(named)}"
 
 
 def smallest[T](

@@ -44,6 +44,10 @@ _WRAPPING = """(ruleset clef-wrap)
 (rule ((= clef-e (Int (I1) clef-n)) (!= clef-n (& clef-n 1)))
       ((union clef-e (Int (I1) (& clef-n 1))) (subsume (Int (I1) clef-n)))
       :ruleset clef-wrap :name "clef-wrap-boolean")"""
+# Once two integers are one, folding makes them all one, without end.
+_WATCHING = """(ruleset clef-watch) (relation clef-merged ())
+(rule ((= (Int clef-t clef-m) (Int clef-t clef-n)) (!= clef-m clef-n)) ((clef-merged))
+      :ruleset clef-watch :name "clef-watch")"""
 _WRAPPERS = {"T": "(clef-term {})", "t": "(clef-type {})"}
 
 
@@ -51,6 +55,7 @@ def _load(egraph: bindings.EGraph, request: Request, folder: Path) -> None:
     """Tables go in through files: it is the one way that is linear at any depth."""
     lines = [
         _WRAPPING,
+        _WATCHING,
         "(ruleset clef-load)",
         "(constructor clef-term (i64) Term) (constructor clef-type (String) Type)",
         *(f'(union (clef-type "{name}") ({name.upper()}))' for name in TYPES),
@@ -136,7 +141,8 @@ class _Run:
         self.egraph, self.limit = egraph, request.nodes
         self.matches: Counter[str] = Counter()
         self.nodes, self.steps = _size(egraph), 0
-        wrap = "(run clef-wrap)" * (not all(file.is_bundled for file in request.files))
+        is_trusted = all(file.is_bundled for file in request.files)
+        wrap = "" if is_trusted else "(run clef-wrap) (run clef-watch)"
         others = (name for name in rulesets if name not in ("facts", *request.normalisers))
         self.normalising = wrap + "".join(f"(run {name}){wrap}" for name in request.normalisers)
         self.main = f"(saturate (run facts){wrap})" + "".join(
@@ -151,7 +157,7 @@ class _Run:
             if not self._step(self.normalising):
                 break
             changed = True
-            if self.nodes > self.limit:
+            if self.nodes > self.limit or self.matches["clef-watch"]:
                 return True
         return self._step(self.main) or changed
 
@@ -176,6 +182,8 @@ def _saturate(request: Request, connection: Connection, folder: Path) -> Answer:
     run, iterations = _Run(egraph, request, loaded.rulesets), 0
     stop: Stop = "iterations"
     while iterations < request.iterations:
+        if run.matches["clef-watch"]:
+            break
         if run.nodes > request.nodes:
             stop = "nodes"
             break

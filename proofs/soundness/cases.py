@@ -48,6 +48,7 @@ class Case:
     literals: dict[Variable, str]  # by sort
     types: dict[Variable, Type]
     scopes: dict[Variable, Scope]
+    dense: set[int]  # the binders that cannot be a loop's
     regroups: bool  # floats may be taken for real numbers
     fault: str | None  # why the claim cannot be typed
     label: str
@@ -169,6 +170,7 @@ class _Search:
             {each: sorts[each] for each in used if sorts.get(each) in ("i64", "f64")},
             {each: types.get(each, I64) for each in scopes},
             scopes,
+            self.dense,
             regroups,
             fault,
             "/".join(label),

@@ -1,11 +1,12 @@
 """One goal's verdict: a brief try by z3, then tests, then a longer try."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from clef.proofs.soundness import solving
 from clef.proofs.soundness.cases import Case, Cases, cases_of
-from clef.proofs.soundness.evaluation import InconclusiveError
+from clef.proofs.soundness.evaluation import InconclusiveError, TooLargeError
 from clef.proofs.soundness.goals import Goal
 from clef.proofs.soundness.judging import judge
 from clef.proofs.soundness.solving import Query
@@ -27,6 +28,7 @@ class Outcome:
     counterexample: Counterexample | None = None
     regroups: bool = False
     complete: bool = True  # every case was considered
+    doubt: str | None = None  # why tests that pass do not count
     obstacle: str | None = None  # why the query cannot be typed
     wrapped: bool = False
 
@@ -59,31 +61,57 @@ def decide(goal: Goal) -> Outcome:
     """The goal has no facts but the vocabulary's."""
     if solving.generalised(goal, lambda _: False) is not goal:
         return prove(goal, lambda _: False) or _test(goal)
-    cases = _solvable_cases(goal, MOST_SOLVED_CASES)
-    undecided, unconfirmed, flaws = list[Case](), list[Case](), list[Counterexample]()
-    for case in cases.found:
-        if case.fault and flaws:
-            continue
-        holds, query = _decide(case, solving.BRIEF)
-        if holds is False and (found := _confirmed(case, query)):
+    return _Solution(_solvable_cases(goal, MOST_SOLVED_CASES)).outcome()
+
+
+class _Solution:
+    def __init__(self, cases: Cases) -> None:
+        self.cases = cases
+        self.undecided: list[Case] = []
+        self.unconfirmed: list[Case] = []  # z3 refutes them, perhaps only for want of a theory
+        self.found: list[Counterexample] = []
+        self.doubt: str | None = None
+
+    def outcome(self) -> Outcome:
+        for case in self.cases.found:
+            if not (case.fault and self.found) and self.solve(case, solving.BRIEF) is None:
+                self.undecided.append(case)
             # Values that differ are better evidence than a term that is ill formed.
-            if found.replayed:
-                return _outcome(cases, [case], found)
-            flaws.append(found)
-        elif not holds:
-            (undecided if holds is None else unconfirmed).append(case)
-    tests, found = 0, None
-    if doubtful := undecided + unconfirmed or ([] if cases.complete or flaws else cases.found):
-        tests, found = run_tests(doubtful)
-    found = found or next(iter(flaws), None)
-    # Wider types come later, and are no easier.
-    for case in [] if found else list(undecided):
-        holds, query = _decide(case, solving.LONG)
-        if holds is None or (holds is False and (found := _confirmed(case, query))):
-            break
-        if holds:
-            undecided.remove(case)
-    return replace(_outcome(cases, undecided + unconfirmed, found), tests=tests)
+            if self.found and self.found[-1].replayed:
+                return _outcome(self.cases, [case], self.found[-1])
+        doubtful = self.undecided + self.unconfirmed
+        tests = run_tests(doubtful if self.cases.complete else doubtful or self.cases.found)
+        self.found[:0] = filter(None, [tests.counterexample])
+        # Wider types come later, and are no easier.
+        while (
+            self.undecided
+            and not self.found
+            and self.solve(self.undecided[0], solving.LONG) is not None
+        ):
+            del self.undecided[0]
+        outcome = _outcome(
+            self.cases, self.undecided + self.unconfirmed, next(iter(self.found), None)
+        )
+        return replace(outcome, tests=tests.passed, doubt=self.doubt or tests.doubt)
+
+    def solve(self, case: Case, effort: int) -> bool | None:
+        holds, query = _decide(case, effort)
+        if holds is False and query:
+            if found := self.confirmed(case, query):
+                self.found.append(found)
+            else:
+                self.unconfirmed.append(case)
+        return holds
+
+    def confirmed(self, case: Case, query: Query) -> Counterexample | None:
+        try:
+            for values in query.instances():
+                with contextlib.suppress(InconclusiveError):
+                    if found := judge(case, values, confirm=True):
+                        return found
+        except TooLargeError:
+            self.doubt = "z3 has a counterexample that is too large to replay"
+        return None
 
 
 def _solvable_cases(goal: Goal, most: int) -> Cases:
@@ -101,9 +129,9 @@ def _test(goal: Goal) -> Outcome:
     cases = cases_of(goal, MOST_TESTED_CASES, specialise=True)
     if not cases.found:
         return replace(_outcome(cases, []), complete=False)
-    tests, found = run_tests([case for case in cases.found if not case.fault])
+    tests, found, doubt = run_tests([case for case in cases.found if not case.fault])
     found = found or run_tests([case for case in cases.found if case.fault]).counterexample
-    return replace(_outcome(cases, cases.found, found), tests=tests, complete=False)
+    return replace(_outcome(cases, cases.found, found), tests=tests, doubt=doubt, complete=False)
 
 
 def _decide(case: Case, effort: int) -> tuple[bool | None, Query | None]:
@@ -112,16 +140,6 @@ def _decide(case: Case, effort: int) -> tuple[bool | None, Query | None]:
         return query.decide(effort), query
     except UnsupportedError:
         return None, None
-
-
-def _confirmed(case: Case, query: Query | None) -> Counterexample | None:
-    for values in query.instances() if query else ():
-        try:
-            if found := judge(case, values, confirm=True):
-                return found
-        except InconclusiveError:
-            continue
-    return None
 
 
 def _outcome(cases: Cases, open_: Iterable[Case], found: Counterexample | None = None) -> Outcome:

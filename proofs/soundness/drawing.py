@@ -59,7 +59,8 @@ class Instance:
         ]
         self.binders = count(_OWN_BINDERS)
         # Most instances keep to one size and to plain numbers, so that the left side has a value.
-        self.size = self.pick([2, 3, 1]) if self.extents else 0
+        self.size = self.pick([2, 3, 1])
+        self.sizes = [self.size] * self.pick([40, 10, 4]) + [*range(LARGEST_EXTENT + 1)]
         self.wild = not case.regroups and self.pick([False, True, True])
         self.values: Substitution = dict(
             self.pick([{}, *solutions[:1], *solutions]) if self.pick([True, False, False]) else {}
@@ -109,9 +110,12 @@ class Instance:
         scope = self.case.scopes[variable]
         loops = [] if variable in self.uncarried else [b for b in scope if b in self.case.regions]
         if type_ is I64 and variable in self.extents:
-            sizes = [self.size] * 5 + [*range(LARGEST_EXTENT + 1)]
-            return self.pick([*(constant(I64, each) for each in sizes), *_indices(scope)[:1]])
+            if _indices(scope) and self.pick(range(8)) == 7:
+                return self.pick(_indices(scope))
+            return constant(I64, self.pick(self.sizes))
         if type_ is I64 and variable in self.coordinates:
+            if loops and self.pick(range(6)) == 5:
+                return _binary("andi", I64, self.term(I64, scope, loops, 1), constant(I64, 1))
             return self.coordinate(scope)
         for loop in loops:
             for slot, (_, second) in enumerate(self.case.regions[loop].slots):
@@ -183,7 +187,7 @@ class Instance:
     def array(
         self, type_: Array, scope: Scope, loops: list[int], carried: list[Call]
     ) -> Expression:
-        sizes = [self.size or 1, LARGEST_EXTENT] * 3 + [*range(LARGEST_EXTENT + 1)]
+        sizes = self.sizes + [LARGEST_EXTENT] * (len(self.sizes) // 2)
         shape = tuple(self.pick(sizes) for _ in range(type_.rank))
         kind = self.pick(["table"] * 3 + ["carried"] * bool(carried) + ["map"] * bool(scope))
         if kind == "map":

@@ -6,7 +6,7 @@ its values in the interpreter before any rule is refuted.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import permutations, product
@@ -53,6 +53,10 @@ class InconclusiveError(Exception):
     """The instance can show nothing."""
 
 
+class TooLargeError(Exception):
+    """The instance would take too long."""
+
+
 class _UnboundError(Exception):
     def __init__(self, binder: int, extent: Expression) -> None:
         self.binder, self.extent = binder, extent
@@ -80,6 +84,17 @@ class Evaluator:
         for bindings in self.everywhere(lambda outer: self._bindings(binder, extent, outer), where):
             for inner in bindings:
                 yield from self.everywhere(function, inner)
+
+    def after(self, loops: Collection[int], function: Callable[[], Value]) -> Value:
+        """Its result at a place where these loops have ended."""
+        try:
+            return function()
+        except _UnboundError as need:
+            if need.binder not in loops:
+                raise
+            raise MeaninglessError(
+                f"a value of the loop {need.binder} is used outside it"
+            ) from None
 
     def across[T](
         self, binder: int, function: Callable[[Environment], T], where: Environment
@@ -119,7 +134,7 @@ class Evaluator:
     def _step(self, count: int = 1) -> None:
         self._steps += max(count, 0)
         if self._steps > MOST_STEPS:
-            raise InconclusiveError
+            raise TooLargeError
 
     def value(self, term: Expression, where: Environment) -> Value:
         self._step()

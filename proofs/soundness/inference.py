@@ -259,16 +259,23 @@ class Inference:
 
 def describe(type_: Expression) -> str:
     if is_call(type_, "array"):
-        return "an array" if variables(type_) else str(ir_type(type_))
+        element, axes = type_.arguments
+        return (
+            "an array"
+            if variables(axes)
+            else f"an array of {describe(element)} with {len([*members(axes)])} axes"
+        )
     if is_call(type_, "Cons", "Nil"):
         return "a list" if variables(type_) else f"[{', '.join(map(describe, members(type_)))}]"
+    if isinstance(type_, Variable):
+        return "a scalar"
     return "an operation's results" if is_call(type_, "results") else show(type_)
 
 
 def ir_type(type_: Call) -> Type:
     if type_.head in TYPES:
         return TYPES[type_.head]
-    if type_.head != "array":
+    if type_.head != "array" or not is_call(type_.arguments[0], *TYPES):
         raise UntypeableError(f"{describe(type_)} is not a value")
     element, axes = type_.arguments
     return Array(TYPES[element.head], len([*members(axes)]))

@@ -21,7 +21,7 @@ from clef.proofs.soundness.evaluation import (
     Value,
 )
 from clef.proofs.soundness.facts import LoopFacts
-from clef.proofs.soundness.language import TYPES, RegionTerms, Table, constant, members
+from clef.proofs.soundness.language import TYPES, RegionTerms, Table, constant, is_call, members
 from clef.proofs.soundness.primitives import compute
 from clef.proofs.soundness.unification import resolve
 from clef.proofs.soundness.verdicts import Counterexample
@@ -29,6 +29,10 @@ from clef.proofs.syntax import Call, Expression, Substitution, call, calls, list
 
 # Under reassociation, values of a few digits may differ by this share of their size, or of 1.
 _TOLERANCE = {True: 1e-3, False: 1e-7}
+
+
+class UnconfirmedError(InconclusiveError):
+    """The interpreter gives another value."""
 
 
 def judge(case: Case, values: Substitution, *, confirm: bool) -> Counterexample | None:
@@ -87,7 +91,7 @@ class _Judgement:
             except MalformedGraphError:
                 agrees = False
             if not agrees:
-                raise InconclusiveError
+                raise UnconfirmedError
             self.replayed = True
         return value
 
@@ -117,9 +121,22 @@ class _Judgement:
             for slot in range(len(region.slots)):
                 final = partial(self.evaluator.value, call("Out", number, slot))
                 list(self.evaluator.everywhere(final, {}))
+        for read in (each for each in calls(*self.case.goal.premises) if each.head == "Index"):
+            if any(self.evaluator.everywhere(partial(self._overhangs, read), {})):
+                raise InconclusiveError
         for condition in map(self.closed, self.case.conditions):
             if self._is_doubtful(condition) or next(self._objections(condition), None):
                 raise InconclusiveError
+
+    def _overhangs(self, read: Call, where: Environment) -> bool:
+        """A dense index that is a coordinate fits its axis, even if another axis is empty."""
+        array, coordinates = read.arguments
+        for axis, each in enumerate(members(coordinates)):
+            if is_call(each, "Idx") and each.arguments[0] in self.case.dense:
+                extent = self.evaluator.value(self.closed(each.arguments[1]), where).number
+                if extent > self.evaluator.value(self.closed(array), where).shape[axis]:
+                    return True
+        return False
 
     def _is_doubtful(self, condition: Call) -> bool:
         """A premise of invariance must be plain from the term: a few values do not show it."""
@@ -199,9 +216,10 @@ class _Judgement:
             return None
         finally:
             evaluator.any_order = evaluator.finite = False
+        ended = {each.arguments[0] for each in calls(left) if each.head == "Out"}
         for version in [right, *_backwards(right)]:
             try:
-                found = self.read(version, where)
+                found = evaluator.after(ended, partial(self.read, version, where))
             except MeaninglessError as error:
                 finding = f"the left side gives {_value(expected)}, but on the right {error}"
                 return Counterexample({}, finding, _value(expected))

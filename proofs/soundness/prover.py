@@ -102,6 +102,8 @@ def _combined(outcomes: list[Outcome]) -> Verdict:
         lints = (Lint("literal", "it never matches: a constant is out of its type's range"),)
     if outcomes and outcomes[-1].counterexample:
         return Verdict("refuted", "", outcomes[-1].counterexample, regroups, lints=lints)
+    if doubt := next(filter(None, (each.doubt for each in outcomes)), None):
+        return Verdict("unknown", doubt, None, regroups, lints=lints)
     if not outcomes:
         return Verdict("proved", "it claims nothing about values")
     open_ = dict.fromkeys(label for each in outcomes for label in each.open)

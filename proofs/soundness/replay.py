@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clef.hypergraph.elaborate import Elaborator
-from clef.hypergraph.graph import NOWHERE, PROGRAM, Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.graph import NOWHERE, PROGRAM, Failure, Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.machine import ArrayValue, storage_dtype
 from clef.hypergraph.terms import Control, Node, Term, Terms
@@ -19,6 +19,8 @@ from clef.proofs.soundness.language import BINDERS, CONSTANTS, TYPES, RegionTerm
 from clef.proofs.syntax import Call, Expression
 
 _FUNCTION = -1
+# The indices and the carried values that the program itself binds.
+type _Bound = frozenset[tuple[str, int]]
 _KINDS = {"For": "for", "Repeat": "loop", "Branch": "branch"}
 
 
@@ -34,7 +36,7 @@ def interpret(term: Expression, where: Environment, regions: Mapping[int, Region
         frozenset(),
     )
     program.terms.controls[_FUNCTION].slots = [(result,)]
-    empty = Hypergraph((Function(PROGRAM, Region((), (), ())),))
+    empty = Hypergraph((Function(PROGRAM, Region((), (), ())),), (Failure("", "", NOWHERE),))
     graph = verify(Elaborator(program.terms).graph(empty))
     (value,) = Interpreter(graph, io.StringIO()).call(PROGRAM, program.arguments)
     element = element_type(term, regions)
@@ -68,13 +70,13 @@ class _Program:
             types.append(value.type)
         return self.node("Param", (_FUNCTION, len(types) - 1))
 
-    def term(self, term: Expression, region: int, bound: frozenset[int]) -> Term:
+    def term(self, term: Expression, region: int, bound: _Bound) -> Term:
         match term:
             case Table():
                 return self.given(term)
             case Call(head) if head in CONSTANTS:
                 return self.given(Evaluator({}).value(term, {}))
-            case Call("Idx" | "Param", (binder, _)) if binder not in bound:
+            case Call("Idx" | "Param" as head, (binder, _)) if (head, binder) not in bound:
                 return self.given(Evaluator(self.regions).value(term, self.where))
             case Call("Idx", (binder, _)):
                 # Only a space's own members are asked for their extents.
@@ -93,7 +95,7 @@ class _Program:
                 return self.node("Opaque", (payload,), self.term(operands, region, bound))
         return self.compound(term, region, bound)
 
-    def compound(self, term: Call, region: int, bound: frozenset[int]) -> Term:
+    def compound(self, term: Call, region: int, bound: _Bound) -> Term:
         at, inside = BINDERS.get(term.head, (None, ()))
         indices = [] if at is None else [each.arguments for each in members(term.arguments[at])]
         literals, children = [], []
@@ -106,7 +108,7 @@ class _Program:
             elif isinstance(argument, Call) and argument.head in TYPES:
                 literals.append(TYPES[argument.head])
             elif isinstance(argument, Call | Table):
-                inner = bound.union(b for b, _ in indices) if position in inside else bound
+                inner = bound.union(("Idx", b) for b, _ in indices) if position in inside else bound
                 children.append(self.term(argument, region, inner))
             else:
                 literals.append(argument)
@@ -114,15 +116,15 @@ class _Program:
             children[1] = self.node("Inside", (region,), children[1])
         return self.node(term.head, tuple(literals), *children)
 
-    def index(self, binder: int, extent: Expression, region: int, bound: frozenset[int]) -> Term:
+    def index(self, binder: int, extent: Expression, region: int, bound: _Bound) -> Term:
         return self.node(
             "Idx", (binder,), self.node("Inside", (region,), self.term(extent, region, bound))
         )
 
-    def control(self, number: int, parent: int, bound: frozenset[int]) -> None:
+    def control(self, number: int, parent: int, bound: _Bound) -> None:
         if number in self.terms.controls:
             return
-        found, inner = self.regions[number], bound | {number}
+        found, inner = self.regions[number], bound | {("Idx", number), ("Param", number)}
         control = Control(_KINDS[found.kind], parent, [*found.types], NOWHERE)
         self.terms.controls[number] = control
         if found.kind == "Branch":

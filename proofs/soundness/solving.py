@@ -15,12 +15,12 @@ from clef.proofs.soundness import language
 from clef.proofs.soundness.arithmetic import Formula, Ieee
 from clef.proofs.soundness.cases import Case, width_of
 from clef.proofs.soundness.encoding import Binding, Encoder, Needs, agree, index_named, within
+from clef.proofs.soundness.evaluation import TooLargeError
 from clef.proofs.soundness.goals import Goal
 from clef.proofs.soundness.inference import BOOLEAN, INDEX
 from clef.proofs.soundness.language import TYPES, Table, constant, is_arithmetic, is_call, type_term
 from clef.proofs.soundness.primitives import number
 from clef.proofs.soundness.unification import unnamed
-from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import (
     Call,
     Expression,
@@ -210,11 +210,7 @@ class Query:
             result, model = _check([*granted, *wish], BRIEF)
             if result == z3.sat:
                 granted, models = [*granted, *wish], [model, *models]
-        for model in models:
-            try:
-                yield self._instance(model)
-            except UnsupportedError:
-                continue
+        return map(self._instance, models)
 
     def literal_values(self, most: int) -> list[Substitution]:
         return [*map(self._literals, self._literal_models(most)[0])]
@@ -239,7 +235,7 @@ class Query:
         extents = self.encoder.shapes.get(variable, ())
         shape = tuple(_value(model, each) for each in extents) or (1,) * type_.rank
         if math.prod(max(each, 1) for each in shape) > _LARGEST_ARRAY:
-            raise UnsupportedError
+            raise TooLargeError
         read, points = self._cells(model, variable), product(*map(range, shape))
         cells = {at: normalise(type_.element, read.get(at, 0)) for at in points}
         return Table(type_.element, shape, cells)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings, strategies
 from hypothesis.database import InMemoryExampleDatabase
+from hypothesis.errors import Flaky
 
 from clef.proofs.soundness.cases import Case
 from clef.proofs.soundness.drawing import Instance
-from clef.proofs.soundness.evaluation import InconclusiveError
-from clef.proofs.soundness.judging import judge
+from clef.proofs.soundness.evaluation import InconclusiveError, TooLargeError
+from clef.proofs.soundness.judging import UnconfirmedError, judge
 from clef.proofs.soundness.solving import Query
 from clef.proofs.soundness.verdicts import Counterexample, UnsupportedError
 from clef.proofs.syntax import Substitution
@@ -26,6 +27,7 @@ _BYTES = 4096
 class Tests(NamedTuple):
     passed: int
     counterexample: Counterexample | None
+    doubt: str | None
 
 
 class _RefutedError(Exception):
@@ -37,7 +39,7 @@ class _ShrunkEnough(BaseException):
 
 
 def run_tests(cases: Sequence[Case]) -> Tests:
-    passed, shrinks, found = 0, 0, list[Counterexample]()
+    passed, shrinks, found, doubt = 0, 0, list[Counterexample](), None
 
     # Hypothesis's own generation varies with the modules that are imported; seeded bytes do not.
     @settings(
@@ -51,16 +53,20 @@ def run_tests(cases: Sequence[Case]) -> Tests:
     )
     @given(strategies.data())
     def holds(data: strategies.DataObject) -> None:
-        nonlocal passed, shrinks
+        nonlocal passed, shrinks, doubt
         if (shrinks := shrinks + bool(found)) > MOST_SHRINKS:
             raise _ShrunkEnough
         case = cases[data.draw(strategies.integers(0, len(cases) - 1))]
         values = Instance(case, data.draw, solutions(case)).values
-        with contextlib.suppress(InconclusiveError):
+        try:
             if judge(case, values, confirm=False) and (one := judge(case, values, confirm=True)):
                 found.append(one)
                 raise _RefutedError
             passed += 1
+        except UnconfirmedError:
+            doubt = "an instance fails, but the interpreter does not confirm it"
+        except (InconclusiveError, TooLargeError):
+            pass
 
     @cache
     def solutions(case: Case) -> list[Substitution]:
@@ -76,8 +82,8 @@ def run_tests(cases: Sequence[Case]) -> Tests:
             if passed >= ENOUGH:
                 break
     if found:
-        with contextlib.suppress(_RefutedError, _ShrunkEnough):
+        # Hypothesis takes a test that stops it early for a flaky one.
+        with contextlib.suppress(_RefutedError, _ShrunkEnough, Flaky):
             holds()
-    return Tests(
-        passed, min(reversed(found), key=lambda each: len(str(each.bindings)), default=None)
-    )
+    smallest = min(reversed(found), key=lambda each: len(str(each.bindings)), default=None)
+    return Tests(passed, smallest, doubt)

@@ -1,0 +1,130 @@
+"""Verdicts on rules that derive facts: the vocabulary's, and the user's own."""
+
+import pytest
+
+from clef import ClefError
+from tests.proofs.proving import verdict, verdicts
+
+WRITE = "(For l i) (Slots l 1) (Slot l 0 a (Update (Param l 0) (Nil) (Cons {} (Nil)) (Int t c)))"
+HALVE = '(rewrite (DivSI t x (Int t 2)) (ShRSI t x (Int t 1)) :when ((Natural x)) :name "halve")'
+NATURAL = f"""
+(relation Natural (Term))
+(rule ((= e (Int t n)) (Width t w) (>= n 0)) ((Natural e)) :name "constant")
+(rule ((= e (AndI t a b)) (Natural a)) ((Natural e)) :name "mask")
+{HALVE}
+"""
+SUM = '(rule ((= e (AddI t a b)) (Natural a) (Natural b)) ((Natural e)) :name "sum")'
+
+
+def standings(text):
+    return {name: found.verdict for name, found in verdicts(text).items()}
+
+
+@pytest.mark.parametrize(
+    ("query", "fact", "shown"),
+    [
+        ("(For l i)", "(Dense l)", "is false"),
+        ("(Accumulates l k t op)", "(Independent l k)", "backwards"),
+        (WRITE.format("j"), "(Disjoint l 0)", "both use the element"),
+        ("(For l i) (Slot l k a (SubI t e (Param l k)))", '(Accumulates l k t "AddI")', "turns"),
+        ("(= e (AddI t a b)) (Uncarried l a)", "(Uncarried l e)", "without the earlier ones"),
+        ("(Width t w)", "(Regroups (F64))", "regrouped"),
+        ("(Width t w)", "(Width t 8)", "not the width"),
+        ("(Width t w)", "(union t (I8))", "different types"),
+    ],
+)
+def test_a_false_fact_of_the_vocabulary_is_refuted(query, fact, shown):
+    assert shown in verdict(f"(rule ({query}) ({fact}))").counterexample.finding
+
+
+@pytest.mark.parametrize(
+    ("query", "fact"),
+    [
+        (WRITE.format("i"), "(Disjoint l 0)"),
+        ("(= e (AddI t a b)) (Uncarried l a) (Uncarried l b)", "(Uncarried l e)"),
+    ],
+)
+def test_a_true_fact_about_loops_is_tested(query, fact):
+    assert verdict(f"(rule ({query}) ({fact}))").verdict == "tested"
+
+
+def test_a_stated_meaning_gives_each_rule_its_own_proof():
+    found = standings(f"{NATURAL}{SUM}\r\n;; means (Natural x) (>= (value x) 0)\r\n")
+    assert found == {"constant": "proved", "mask": "proved", "halve": "proved", "sum": "refuted"}
+
+
+def test_without_a_meaning_a_fact_is_checked_through_its_uses():
+    assert set(standings(NATURAL).values()) == {"tested"}
+    found = verdicts(NATURAL + SUM)
+    assert [name for name in found if found[name].counterexample] == ["halve", "sum"]
+    assert "sum" in found["halve"].counterexample.through
+
+
+def test_a_fact_that_nothing_uses_is_unknown():
+    assert set(standings(NATURAL.replace(HALVE, "")).values()) == {"unknown"}
+
+
+def test_a_users_fact_is_checked_through_the_bundled_rules():
+    wrong = '(rule ((Slot l 0 s (SubI t (Param l 0) e))) ((Combines l t "AddI" e)) :name "minus")'
+    found = standings(f"(PowerOfTwo 3.0) (PowerOfTwo 0.5) {wrong}")
+    assert found == {
+        "(PowerOfTwo 3.0)": "refuted",
+        "(PowerOfTwo 0.5)": "proved",
+        "minus": "refuted",
+    }
+
+
+def test_ranges_in_a_function():
+    found = standings("""
+        (function most (Term) i64 :merge (min old new))
+        ; means (most x n) (<= (value x) n)
+        (rule ((= e (Int t n))) ((set (most e) n)) :name "constant")
+        (rule ((= e (MinSI t a b)) (Width t w) (= n (most a))) ((set (most e) n)) :name "minimum")
+        (rule ((= e (AddI t a b)) (= n (+ (most a) (most b)))) ((set (most e) n)) :name "sum")
+        (rewrite (CmpI t "slt" x (Int t n)) (Int (I1) 1) :when ((Width t w) (< (most x) n))
+          :name "below")
+        (function least (Term) i64 :merge (+ old new))
+        ; means (least x n) (>= (value x) n)
+    """)
+    assert [name for name in found if found[name] != "proved"] == ["sum", "merge-of-least"]
+    assert found["sum"] == found["merge-of-least"] == "refuted"
+
+
+def test_invariance():
+    found = standings("""
+        (relation Still (i64 Term))
+        ; means (Still l x) (invariant l x)
+        (rule ((= e (MulI t a b)) (Still l a) (Still l b)) ((Still l e)) :name "both")
+        (rule ((= e (MulI t a b)) (Still l a)) ((Still l e)) :name "one")
+        (rewrite (Reduce t "AddI" s (Int t 0) (MulI t c e))
+          (MulI t c (Reduce t "AddI" s (Int t 0) e))
+          :when ((= s (Cons (Idx l n) (Nil))) (Still l c)) :name "factor")
+    """)
+    assert found == {"both": "proved", "one": "refuted", "factor": "tested"}
+
+
+def test_a_constructor_stands_for_its_meaning():
+    found = standings("""
+        (constructor Twice (Type Term) Term)
+        ; means (Twice t x) (AddI t x x)
+        (rewrite (MulI t x (Int t 2)) (Twice t x) :name "in")
+        (rewrite (Twice t x) (ShLI t x (Int t 2)) :name "out")
+    """)
+    assert found == {"in": "proved", "out": "refuted"}
+
+
+@pytest.mark.parametrize(
+    "meaning",
+    [
+        "(Absent x) (>= (value x) 0)",
+        "(Dense x) (>= x 0)",
+        "(Natural x y) (>= (value x) 0)",
+        "(Natural x)",
+        "(Natural x) (Natural x)",
+        "(Natural x) (>= (value x x) 0)",
+        "(Natural x) (>= (value x) 0",
+    ],
+)
+def test_a_bad_meaning_is_refused_with_its_place(meaning):
+    with pytest.raises(ClefError, match=r"mine\.egg:2: .*means"):
+        verdicts(f"(relation Natural (Term))\n; means {meaning}\n")
