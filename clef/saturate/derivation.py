@@ -25,9 +25,11 @@ class Step(NamedTuple):
 def derivation(egraph: EGraph, chosen: Terms, journal: Sequence[Match]) -> list[Step]:
     """In an order in which the steps could be taken."""
     slice_ = _Slice(egraph, _in_order(journal))
-    for owner in chosen.reachable()[0]:
+    live, regions = chosen.reachable()
+    # A class that a rule made has no place, and takes that of the step which needed it.
+    for owner in sorted(live, key=lambda each: each not in chosen.locations):
         slice_.demand(_row(chosen.nodes[owner]), chosen.locations.get(owner))
-    for loop in sorted(egraph.dense & chosen.reachable()[1].keys()):
+    for loop in sorted(egraph.dense & regions.keys()):
         slice_.demand(("Dense", loop), egraph.source.controls[loop].location)
     return [Step(slice_.matches[at].rule, place) for at, place in sorted(slice_.used.items())]
 
