@@ -20,6 +20,7 @@ from hardware import describe_hardware
 from clef.cli import flags
 from clef.cli.confluence import report
 from clef.hypergraph.errors import ClefError
+from clef.proofs.confluence.verdicts import DISAGREEMENT
 
 PROBLEMS = "coco2025-full"
 DECIDED = ("YES", "NO")
@@ -57,6 +58,8 @@ def examine(path: Path, timeout: float) -> Outcome:
     try:
         answer, _, evidence = report(path, timeout).partition("\n")
         detail = evidence.partition("\n")[0].removeprefix("criterion: ")
+        if DISAGREEMENT in evidence:
+            answer, detail = "crashed", DISAGREEMENT
     except ClefError as error:
         answer, detail = "refused", str(error)
     except Exception as error:

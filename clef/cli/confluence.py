@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import signal
+import sys
 from pathlib import Path
 
 from clef.cli import exits, flags
 from clef.hypergraph.errors import ClefError, Location
+from clef.proofs.confluence import DEFAULT_TIMEOUT
 
-DEFAULT_TIMEOUT = 10.0
 MAX_TIMEOUT = 1e6
 # The checker is asked to stop this much early, to have time to report how far it came.
 REPORTING_SECONDS = 0.25
@@ -28,7 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def confluence(arguments: argparse.Namespace) -> int:
     """Decide whether a rule system is confluent: YES, NO or MAYBE, with the evidence."""
-    print(report(arguments.file, arguments.timeout, arguments.ruleset))
+    # Dying at once would leave the worker and its folder behind.
+    previous = signal.signal(signal.SIGTERM, lambda n, _: sys.exit(exits.status_for_signal(n)))
+    try:
+        print(report(arguments.file, arguments.timeout, arguments.ruleset))
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return exits.SUCCESS
 
 
@@ -39,20 +46,33 @@ def report(path: Path, timeout: float, ruleset: str | None = None) -> str:
     part of a short timeout on importing the compiler again.
     """
     import multiprocessing
-    import signal
     import tempfile
 
+    from clef.proofs.confluence.files import require_readable
+
+    require_readable(path, ruleset)
     timeout = min(timeout, MAX_TIMEOUT)
     seconds = max(timeout - REPORTING_SECONDS, timeout * 0.75)
     context = multiprocessing.get_context("fork")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        context.Pool(1, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool,
-    ):
+    with tempfile.TemporaryDirectory() as folder:
+        # Python forgets a signal that a fork gets before its first line, so it is held back.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         try:
-            return pool.apply_async(_check, (path, seconds, ruleset, folder)).get(timeout)
-        except multiprocessing.TimeoutError:
-            return "MAYBE\nstopped at the time limit"
+            pool = context.Pool(1, _leave_signals_to_the_parent)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with pool:
+            try:
+                return pool.apply_async(_check, (path, seconds, ruleset, folder)).get(timeout)
+            except multiprocessing.TimeoutError:
+                return "MAYBE\nstopped at the time limit"
+
+
+def _leave_signals_to_the_parent() -> None:
+    """It ends the worker by SIGTERM, and a handler in Python would wait for z3 to return."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 
 
 def _check(path: Path, seconds: float, ruleset: str | None, folder: str) -> str:

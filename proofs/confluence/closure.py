@@ -8,9 +8,7 @@ def orthogonal(system: Analysis) -> Proof | None:
     """Rosen, and Huet for trivial pairs."""
     if not system.is_left_linear or system.peaks:
         return None
-    return Proof(
-        "orthogonality", ("the rules are left-linear, and no critical pair has two terms",)
-    )
+    return Proof("orthogonality", (f"{system.left_linearity}, and no critical pair has two terms",))
 
 
 def strongly_closed(system: Analysis) -> Proof | None:
@@ -22,7 +20,7 @@ def strongly_closed(system: Analysis) -> Proof | None:
         for near, far in ((peak.inner, peak.outer), (peak.outer, peak.inner))
     ):
         return None
-    reason = "the rules are linear, and each pair joins with at most one step on either chosen side"
+    reason = f"{system.linearity}, and each pair joins with at most one step on either chosen side"
     return Proof("strongly closed critical pairs", (reason, *listed(system.peaks)))
 
 
@@ -39,7 +37,7 @@ def development_closed(system: Analysis) -> Proof | None:
     if not system.is_left_linear or not all(map(closes, system.peaks)):
         return None
     reason = (
-        "the rules are left-linear, and each inner reduct develops in one step to the outer one "
+        f"{system.left_linearity}, and each inner reduct develops in one step to the outer one "
         "(in an overlay, to a reduct of it)"
     )
     return Proof("development closed critical pairs", (reason, *listed(system.peaks)))
@@ -62,5 +60,5 @@ def parallel_closed(system: Analysis) -> Proof | None:
         )
     ):
         return None
-    reason = "the rules are left-linear, and each pair joins with one parallel step on either side"
+    reason = f"{system.left_linearity}, and each pair joins with one parallel step on either side"
     return Proof("closed parallel critical pairs", (reason, *listed(system.parallel_peaks)))

@@ -40,7 +40,7 @@ def critical_steps(system: Analysis) -> Proof | None:
     )
     if (termination := terminates(steps, system.budget, system.rules)) is None:
         return None
-    reason = "the rules are left-linear, and the steps of their peaks terminate relative to them:"
+    reason = f"{system.left_linearity}, and the steps of their peaks terminate relative to them:"
     return Proof("terminating critical steps", (reason, *indented(termination), *listed(peaks)))
 
 
@@ -50,9 +50,7 @@ def closing_subsystem(system: Analysis, prove: Prover) -> Proof | None:
         return None
     for part in _closing_parts(system):
         if proof := prove(part):
-            reason = (
-                f"the rules are left-linear, and these close every parallel pair: {names(part)}"
-            )
+            reason = f"{system.left_linearity}, and these close every parallel pair: {names(part)}"
             return Proof("a confluent closing subsystem", (reason, *proof.lines()))
     return None
 

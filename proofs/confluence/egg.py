@@ -8,6 +8,7 @@ from dataclasses import replace
 from clef.hypergraph.errors import ClefError, Location
 from clef.proofs import syntax
 from clef.proofs.confluence import primitives
+from clef.proofs.confluence.sort_check import SortChecker
 from clef.proofs.confluence.systems import MAX_INPUT_SIZE, Profile, Rule, System
 from clef.proofs.confluence.terms import (
     Substitution,
@@ -30,7 +31,7 @@ def system_of(
     chosen = None if ruleset is None else _members(text, ruleset)
     translator = _Translator(text, rules_before or {})
     rules: list[Rule] = []
-    analyses = unions = 0
+    analyses = unions = others = 0
     for number, source in enumerate(text.rules):
         if source.form == "action":
             unions += _head_of_action(source, text) == "union"
@@ -38,14 +39,23 @@ def system_of(
             found = translator.rules(source, number)
             rules += found
             analyses += not found
-    counts = {"rules that union nothing": analyses, "unions outside rules": unions}
+        else:
+            others += 1
+    counts = {
+        "rules of other rulesets": others,
+        "rules that union nothing": analyses,
+        "unions outside rules": unions,
+    }
     notes = [f"not part of the system: {what} ({n})" for what, n in counts.items() if n]
+    inert_sorts = _inert_sorts(text, rules, translator.profiles)
+    rewritable = translator.symbols_of_sorts(text.sorts.keys() - inert_sorts)
     system = replace(
         translator.signature(),
-        inert_sorts=_inert_sorts(text, rules, translator.profiles),
+        changing=frozenset(rewritable | translator.lookups),
+        inert_sorts=inert_sorts,
         notes=tuple(notes if rules else ["there are no rewrite rules", *notes]),
     )
-    stable = (replace(r, is_stable=_is_stable(r, system, translator.lookups)) for r in rules)
+    stable = (replace(rule, is_stable=_is_stable(rule, system, rewritable)) for rule in rules)
     return replace(system, rules=tuple(stable))
 
 
@@ -72,10 +82,9 @@ def combined_rulesets(text: syntax.RuleText) -> dict[str, tuple[str, ...]]:
 
 
 def _members(text: syntax.RuleText, ruleset: str) -> set[str]:
-    members = {ruleset}
-    for name, parts in reversed(combined_rulesets(text).items()):
-        if name in members:
-            members.update(parts)
+    members, combined = {ruleset}, combined_rulesets(text)
+    while more := {part for name in members for part in combined.get(name, ())} - members:
+        members |= more
     return members
 
 
@@ -100,11 +109,16 @@ def _inert_sorts(
     return frozenset(itertools.chain(parts, *parts.values())) - active
 
 
-def _is_stable(rule: Rule, system: System, lookups: set[str]) -> bool:
+def _is_stable(rule: Rule, system: System, rewritable: set[str]) -> bool:
+    """A guard may read a table: the rule then stands for its instances that ever pass."""
     examined = list(rule.guards)
+    for guard in rule.guards:
+        for term, _ in system.sorted_subterms(guard):
+            if term.symbol in system.computed and not rewritable.isdisjoint(signature([term])):
+                return False
     for term, sort in system.sorted_subterms(rule.right):
         if term.symbol in system.computed and not term.is_variable:
-            if sort not in system.inert_sorts or not lookups.isdisjoint(signature([term])):
+            if sort not in system.inert_sorts or system.may_change(term):
                 return False
             examined.append(term)
     names = variables(*examined)
@@ -124,10 +138,24 @@ class _Translator:
         self.computed = dict.fromkeys(primitives.BINARY, 2)  # with the arity of each
         self.lookups: set[str] = set()  # computed from more than their arguments
         self._globals: dict[str, Term] = {}
+        self._opaque: dict[str, str] = {}  # the symbol of each global that has its own
+        self._sorts = SortChecker(text, self._is_global)
         self._location, self._number = Location(""), 0  # of the rule at hand
 
     def signature(self) -> System:
         return System((), self.profiles, frozenset(self.computed), has_literals=True)
+
+    def symbols_of_sorts(self, sorts: set[str]) -> set[str]:
+        """The constructors, declared primitives and opaque globals that may have one of these."""
+        found = {
+            name if each.inputs else f"({name})"
+            for name, each in self.text.declarations.items()
+            if each.kind in ("constructor", "primitive") and each.output in sorts
+        }
+        for name, symbol in self._opaque.items():
+            if self._sorts.of_global(name) in (None, *sorts):
+                found.add(symbol)
+        return found
 
     def rules(self, source: syntax.Rule, number: int) -> list[Rule]:
         self._location, self._number = source.location, number
@@ -142,8 +170,9 @@ class _Translator:
                 if unbound:
                     name = min(each.symbol for each in unbound)
                     raise ClefError(f"nothing binds the variable {name}", source.location)
-                self._check_sorts(rule)
                 rules.append(rule)
+        if rules:
+            self._sorts.check(source)
         if len(rules) == 1:
             return rules
         return [replace(rule, name=f"{rule.name}/{n}") for n, rule in enumerate(rules, 1)]
@@ -260,12 +289,7 @@ class _Translator:
     def _term(self, expression: syntax.Expression) -> Term:
         match expression:
             case syntax.Variable(name):
-                if name not in self.text.globals or self.rules_before.get(name, 0) > self._number:
-                    return variable(name)
-                if name not in self._globals:
-                    self._globals[name] = variable(name)  # should it be defined by itself
-                    self._globals[name] = self._term(self.text.globals[name])
-                return self._globals[name]
+                return self._global(name) if self._is_global(name) else variable(name)
             case syntax.Call(head, arguments):
                 terms = tuple([self._term(each) for each in arguments])
                 return self._limited(apply(self._symbol(head, len(terms)), terms))
@@ -273,6 +297,21 @@ class _Translator:
                 # egglog has one zero and one NaN.
                 return apply("NaN" if math.isnan(expression) else repr(expression + 0.0))
         return apply(syntax.show(expression))
+
+    def _is_global(self, name: str) -> bool:
+        return name in self.text.globals and self.rules_before.get(name, 0) <= self._number
+
+    def _global(self, name: str) -> Term:
+        if name not in self._globals:
+            self._globals[name] = variable(name)  # should it be defined by itself
+            term = self._term(self.text.globals[name])
+            if not self.lookups.isdisjoint(signature([term])):
+                # It keeps what the table held at its `let`, which a later lookup need not find.
+                self._opaque[name] = symbol = f"(global {name})"
+                self.computed[symbol] = 0
+                term = apply(symbol)
+            self._globals[name] = term
+        return self._globals[name]
 
     def _symbol(self, head: str, arity: int) -> str:
         declared = self.text.declarations.get(head)
@@ -299,20 +338,3 @@ class _Translator:
             call.head not in self.text.declarations and primitives.is_pure(call.head)
             for call in syntax.calls(declared.body)
         )
-
-    def _check_sorts(self, rule: Rule) -> None:
-        if rule.left.is_variable:
-            return
-        system, root = System((), self.profiles), self.profiles[rule.left.symbol].result
-        sorts: dict[Term, str] = {}
-        for side in (rule.left, rule.right):
-            for term, sort in system.sorted_subterms(side, root):
-                if self._is_constructed(term):
-                    actual = self.profiles[term.symbol].result
-                elif primitives.is_literal(term):
-                    actual = primitives.literal_sort(term)
-                else:
-                    actual = sorts.setdefault(term, sort) if term.is_variable else sort
-                if actual != sort:
-                    message = f"{term.symbol} has sort {actual}, where {sort} is expected"
-                    raise ClefError(message, self._location)

@@ -1,5 +1,6 @@
 """From a file to its rule systems: one for ARI, and one for each scope of an egglog program."""
 
+import itertools
 import os
 import re
 from bisect import bisect
@@ -16,19 +17,40 @@ from clef.proofs.syntax import TOKENS, RuleText
 
 MAX_FILE_BYTES = 4_000_000
 MAX_INCLUDES = 100
-_COUNT = re.compile(r"\(\s*(?:push|pop)\s+([0-9]{1,3})\s*\)")
+MAX_SCOPE_DEPTH = 10_000
+_BUILT_IN_SORTS = {
+    "i64",
+    "f64",
+    "String",
+    "bool",
+    "Unit",
+    "BigInt",
+    "BigRat",
+    "Rational",
+    "PyObject",
+}
 
 
 def read_systems(path: Path, ruleset: str | None = None) -> list[System]:
+    require_readable(path, ruleset)
+    if path.suffix.lower() == ".ari":
+        return [read_ari(_text(path, Location(str(path))), str(path))]
+    return _Program(path).systems(ruleset)
+
+
+def require_readable(path: Path, ruleset: str | None = None) -> None:
+    """Refuse what can be refused without reading anything."""
     place = Location(str(path))
-    match path.suffix.lower():
-        case ".ari" if ruleset is None:
-            return [read_ari(_text(path, place), str(path))]
-        case ".ari":
-            raise ClefError("an ARI file has no rulesets", place)
-        case ".egg":
-            return _Program(path).systems(ruleset)
-    raise ClefError("this kind of file is not supported; .egg and .ari are", place)
+    if path.suffix.lower() not in (".egg", ".ari"):
+        raise ClefError("this kind of file is not supported; .egg and .ari are", place)
+    if path.suffix.lower() == ".ari" and ruleset is not None:
+        raise ClefError("an ARI file has no rulesets", place)
+    try:
+        # Opening a pipe would wait for its writer.
+        if not path.is_fifo():
+            path.open("rb").close()
+    except OSError as error:
+        raise ClefError(f"cannot read it: {error.strerror}", place) from None
 
 
 def _text(path: Path, place: Location) -> str:
@@ -76,7 +98,10 @@ class _Program:
             text = scope.text
             if ours.isdisjoint([*text.sorts, *text.declarations]):
                 text = vocabulary + text
-            rulesets.update(text.rulesets, combined_rulesets(text), (r.ruleset for r in text.rules))
+            declared = {"", *vocabulary.rulesets, *text.rulesets, *combined_rulesets(text)}
+            _require_rulesets(text, declared)
+            _require_sorts(text)
+            rulesets.update(declared)
             systems.append(replace(system_of(text, ruleset, scope.rules_before), title=title))
         if ruleset not in rulesets:
             raise ClefError(f"there is no ruleset {ruleset}", Location(str(self._path)))
@@ -89,7 +114,7 @@ class _Program:
         whole = read(text, str(path))
         marks = [each for each in whole.commands if each.word in ("include", "push", "pop")]
         if not marks:
-            self._extend(whole, dict(_lets(text)))
+            self._extend(whole, text, path)
             return
         # One reading keeps only the last declaration of a name, so each stretch is read again.
         starts = [0, 0, *(found.end() for found in re.finditer("\n", text))]
@@ -97,7 +122,7 @@ class _Program:
         for mark in [*marks, None]:
             end = starts[mark.location.line] + mark.location.column - 1 if mark else len(text)
             stretch = padding + text[offset:end]
-            self._extend(read(stretch, str(path)), dict(_lets(stretch)))
+            self._extend(read(stretch, str(path)), stretch, path)
             if mark is None:
                 break
             offset = end
@@ -105,17 +130,29 @@ class _Program:
             if mark.word == "include":
                 self._read(self._included(mark.arguments[0], path, mark.location), mark.location)
                 continue
-            for _ in range(int(count[1]) if (count := _COUNT.match(text, end)) else 1):
+            for _ in range(_count(text, end)):
                 if mark.word == "push":
-                    self._stack.append(self._stack[-1])
+                    self._push(mark.location)
                 else:
                     self._pop(mark.location)
 
-    def _extend(self, more: RuleText, lets: dict[str, tuple[int, int]]) -> None:
+    def _extend(self, more: RuleText, text: str, path: Path) -> None:
         scope = self._stack[-1]
         places = [rule.location[1:] for rule in more.rules]
-        counts = {name: len(scope.text.rules) + bisect(places, at) for name, at in lets.items()}
+        counts, taken = {}, set(scope.text.declarations)
+        for word, name, at in _definitions(text):
+            if word == "let":
+                counts[name] = len(scope.text.rules) + bisect(places, at)
+            elif name in taken:
+                raise ClefError(f"{name} is declared twice", Location(str(path), *at))
+            else:
+                taken.add(name)
         self._stack[-1] = _Scope(scope.text + more, {**scope.rules_before, **counts})
+
+    def _push(self, place: Location) -> None:
+        if len(self._stack) > MAX_SCOPE_DEPTH:
+            raise ClefError(f"more than {MAX_SCOPE_DEPTH:,} open scopes are not supported", place)
+        self._stack.append(self._stack[-1])
 
     def _pop(self, place: Location) -> None:
         if len(self._stack) == 1:
@@ -135,14 +172,54 @@ class _Program:
         raise ClefError(f"cannot find the included file {name}", place)
 
 
-def _lets(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """The name, line and column of each global."""
+def _require_rulesets(text: RuleText, declared: set[str]) -> None:
+    """A misspelt ruleset would otherwise take rules out of the one that is checked."""
+    uses = [(rule.ruleset, rule.location) for rule in text.rules]
+    for command in text.commands:
+        if command.word == "unstable-combined-ruleset":
+            uses += [(name, command.location) for name in command.arguments[1:]]
+    for name, place in uses:
+        if name not in declared:
+            raise ClefError(f"the ruleset {name} is not declared", place)
+
+
+def _require_sorts(text: RuleText) -> None:
+    for each in text.declarations.values():
+        for sort in (*each.inputs, each.output) if each.kind == "constructor" else ():
+            if sort not in text.sorts and sort not in _BUILT_IN_SORTS:
+                raise ClefError(f"the sort {sort} is not declared", each.location)
+
+
+def _tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:
+    return (token for token in TOKENS.finditer(text, start) if token[0][0] != ";")
+
+
+def _count(text: str, start: int) -> int:
+    """Of the `push` or `pop` that starts there, which egglog has parsed."""
+    _, _, third = itertools.islice(_tokens(text, start), 3)
+    return 1 if third[0] == ")" else int(third[0])
+
+
+def _definitions(text: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
+    """The command, name, line and column of each global, constructor and table."""
     starts = [0, *(found.end() for found in re.finditer("\n", text))]
-    depth, previous = 0, ("", "")
-    for token in TOKENS.finditer(text):
-        if token[0][0] != ";":
-            if depth == 1 and previous == ("(", "let"):
-                line = bisect(starts, token.start())
-                yield token[0], (line, token.start() - starts[line - 1] + 1)
-            depth += (token[0] == "(") - (token[0] == ")")
-            previous = previous[1], token[0]
+    forms: list[list[str]] = [[]]  # the tokens so far of the file, and of each open form
+    for token in _tokens(text):
+        if token[0] == ")":
+            forms.pop()
+            continue
+        forms[-1].append(token[0])
+        if token[0] == "(":
+            forms.append([])
+        elif _ends_in_new_name(forms[1:]):
+            line = bisect(starts, token.start())
+            yield forms[1][0], token[0], (line, token.start() - starts[line - 1] + 1)
+
+
+def _ends_in_new_name(forms: list[list[str]]) -> bool:
+    match forms:
+        case [["let" | "constructor" | "function" | "relation", _]] | [["datatype", *_], [_]]:
+            return True
+        case [["datatype*", *_], [first, *_], [_]]:
+            return first != "sort"
+    return False

@@ -122,21 +122,19 @@ def obstacle(system: System) -> str | None:
     return None
 
 
-def feasible_peaks(system: System, budget: Budget) -> Iterator[Peak]:
-    """Those that are not trivial, and whose guards might all hold."""
+def sifted_peaks(system: System, budget: Budget) -> Iterator[tuple[Peak, bool]]:
+    """Those that are not trivial, each with whether its guards might all hold."""
     for peak in critical_peaks(system.rules, system.rules, budget):
         inner, outer, *guards = (
             primitives.evaluated(term, system.computed)
             for term in (peak.inner, peak.outer, *peak.guards)
         )
         budget.spend(len(guards) ** 3 // 4)
-        if inner is not outer and not primitives.contradict(guards):
-            yield replace(
-                peak,
-                inner=inner,
-                outer=outer,
-                guards=tuple(itertools.filterfalse(primitives.holds, guards)),
-            )
+        if inner is not outer:
+            # The two rules may test a changing value at different times, and both pass.
+            is_feasible = not primitives.contradict(g for g in guards if not system.may_change(g))
+            unknown = tuple(itertools.filterfalse(primitives.holds, guards))
+            yield replace(peak, inner=inner, outer=outer, guards=unknown), is_feasible
 
 
 def joins(peak: Peak, system: System, budget: Budget) -> bool:
@@ -154,23 +152,25 @@ def prove(system: System, budget: Budget, use_solver: bool = True) -> Proof | No
     """A rule stands for its instances at all the inert values that its guards allow."""
     if obstacle(system):
         return None
-    peaks = []
-    for peak in feasible_peaks(system, budget):
-        if not joins(peak, system, budget):
+    peaks: list[Peak] = []
+    impossible: list[Peak] = []
+    for peak, is_feasible in sifted_peaks(system, budget):
+        if is_feasible and not joins(peak, system, budget):
             return None
-        peaks.append(peak)
+        (peaks if is_feasible else impossible).append(peak)
+    dropped = listed(impossible, "whose guards contradict each other") if impossible else ()
     if not peaks and all(_repeats_only_values(rule, system) for rule in system.rules):
         reason = "no left side repeats a term that can be rewritten, and no critical pair can occur"
-        return Proof("orthogonality", (reason,))
+        return Proof("orthogonality", (reason, *dropped))
     if (evidence := termination(system, budget, use_solver)) is None:
         return None
-    return Proof(KNUTH_BENDIX, (*evidence, *listed(peaks)))
+    return Proof(KNUTH_BENDIX, (*evidence, *listed(peaks), *dropped))
 
 
 def why_unproved(system: System, budget: Budget) -> str:
     def first_unjoined() -> str:
-        for peak in feasible_peaks(system, budget):
-            if not joins(peak, system, budget):
+        for peak, is_feasible in sifted_peaks(system, budget):
+            if is_feasible and not joins(peak, system, budget):
                 guards = f" when {', '.join(map(str, peak.guards))}" if peak.guards else ""
                 return f"no join was found for {peak}{guards}"
         return "every critical pair joins, but termination is not shown, and no criterion applies"

@@ -61,7 +61,7 @@ def rule_labelling(system: Analysis, prove: Prover | None = None) -> Proof | Non
         for rule, label in zip(system.rules, _labels(answer, len(system.rules)), strict=True):
             levels.setdefault(label, []).append(rule)
         details = [f"label {label}: {names(levels[label])}" for label in sorted(levels)]
-        details += listed(peaks)
+        details += [system.left_linearity if is_parallel else system.linearity, *listed(peaks)]
         if prove and 0 in levels:
             if not (proof := prove(levels[0])):
                 return None

@@ -187,14 +187,15 @@ def _complete(system: Analysis, given: Rules, equations: Rules) -> Proof | None:
                 rules = [*rules, added[-1]]
     else:
         return None
-    if not Analysis([*rules, *laws], budget).is_left_linear:
+    completed = Analysis([*rules, *laws], budget)
+    if not completed.is_left_linear:
         return None
     if (termination := terminates(rules, budget, laws)) is None:
         return None
     return Proof(
         "critical pairs modulo reversible rules",
         (
-            f"the rules are left-linear, and these can be undone: {names(equations)}",
+            f"{completed.left_linearity}, and these can be undone: {names(equations)}",
             *(f"{rule.name}: {rule}" for rule in added),
             "modulo those, every critical pair joins, and the other rules terminate:",
             *indented(termination),

@@ -24,6 +24,7 @@ from clef.proofs.confluence.terms import (
 )
 
 MAX_LISTED = 12
+_IN_EFFECT = " but for repeated variables inside which nothing can be rewritten"
 
 type Redexes = tuple[tuple[Position, Rule], ...]
 
@@ -56,9 +57,9 @@ class Peak:
         return f"{self.inner} <-[{inner}]- {self.source} -[{self.rule.name}]-> {self.outer}"
 
 
-def listed(peaks: list[Peak]) -> tuple[str, ...]:
+def listed(peaks: list[Peak], kind: str = "to join") -> tuple[str, ...]:
     rest = [f"and {len(peaks) - MAX_LISTED} more"] if len(peaks) > MAX_LISTED else []
-    return f"critical pairs to join: {len(peaks)}", *(
+    return f"critical pairs {kind}: {len(peaks)}", *(
         f"  {line}" for line in (*peaks[:MAX_LISTED], *rest)
     )
 
@@ -150,6 +151,18 @@ class Analysis:
     @cached_property
     def is_linear(self) -> bool:
         return self.is_left_linear and self._are_linear([rule.right for rule in self.rules])
+
+    @property
+    def left_linearity(self) -> str:
+        """`is_left_linear`, in words."""
+        is_strict = all(rule.is_left_linear for rule in self.rules)
+        return "the rules are left-linear" + ("" if is_strict else _IN_EFFECT)
+
+    @property
+    def linearity(self) -> str:
+        """`is_linear`, in words."""
+        is_strict = all(rule.is_linear for rule in self.rules)
+        return "the rules are linear" + ("" if is_strict else _IN_EFFECT)
 
     def _are_linear(self, sides: list[Term]) -> bool:
         return all(

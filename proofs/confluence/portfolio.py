@@ -8,7 +8,7 @@ from clef.proofs.confluence import guarded, witnesses
 from clef.proofs.confluence.budget import Budget, OutOfTimeError
 from clef.proofs.confluence.criteria import Prover
 from clef.proofs.confluence.systems import System, distinct
-from clef.proofs.confluence.verdicts import Proof, Verdict, Witness, indented
+from clef.proofs.confluence.verdicts import DISAGREEMENT, Proof, Verdict, Witness, indented
 
 EFFORTS = (1, 3, 9, 27, 81)
 EXAMPLES = 60
@@ -33,7 +33,7 @@ def decide_all(systems: Sequence[System], seconds: float) -> Verdict:
     return Verdict("YES", "; ".join(dict.fromkeys(each.criterion for each in verdicts)), evidence)
 
 
-def decide(system: System, seconds: float, property_check: bool = True) -> Verdict:
+def decide(system: System, seconds: float) -> Verdict:
     if all(map(system.is_plain, system.rules)):
         system = replace(system, rules=tuple(distinct(system.rules)))
     budget = Budget(seconds)
@@ -44,8 +44,7 @@ def decide(system: System, seconds: float, property_check: bool = True) -> Verdi
             result = next(filter(None, _attempts(system, budget)), None)
             if budget.effort == EFFORTS[0]:
                 remarks = [None if result else guarded.why_unproved(system, budget)]
-                if property_check:
-                    divergence, tested = _test(system, budget.seconds_left() / 2)
+                divergence, tested = _test(system, budget.seconds_left() / 2)
             if result or divergence:
                 break
         else:
@@ -53,7 +52,7 @@ def decide(system: System, seconds: float, property_check: bool = True) -> Verdi
     except OutOfTimeError:
         remarks.append("stopped at the time limit")
     if isinstance(result, Proof) and divergence:
-        raise AssertionError(f"{result.criterion} is contradicted by {divergence}")
+        return Verdict("MAYBE", "", (DISAGREEMENT, *result.lines(), *divergence.lines(system)))
     if isinstance(result, Proof):
         return Verdict("YES", result.criterion, (*result.details, *tested, *system.notes))
     if witness := result or divergence:

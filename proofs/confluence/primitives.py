@@ -9,7 +9,8 @@ from clef.proofs.confluence.terms import Term, apply
 
 # A guard holds if it has a value. A comparison that holds has the unit as its value.
 UNIT = apply("()")
-FAILURE = apply("; fails")
+# Of `i64` alone: the laws of these do not hold of 0.0 and 1.0, with NaN and the infinities.
+_ZERO, _ONE = apply("0"), apply("1")
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -21,7 +22,7 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "min": min,
     "max": max,
 }
-_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -29,7 +30,7 @@ _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
-BINARY = (*_ARITHMETIC, *_COMPARISONS, "/", "%")
+BINARY = (*_ARITHMETIC, *COMPARISONS, "/", "%")
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
 _NAMED = """<< >> abs and bigint bigrat cbrt ceil count-matches denom exp floor guard log log2 neg
@@ -81,25 +82,33 @@ def evaluated(term: Term, computed: frozenset[str]) -> Term:
 
 
 def _value(name: str, first: Term, second: Term) -> Term | None:
+    if name in COMPARISONS:
+        return UNIT if _compares(name, first, second) else None
     a, b = _number(first), _number(second)
-    if name in _COMPARISONS:
-        if a is not None and b is not None:
-            return UNIT if _COMPARISONS[name](a, b) else FAILURE
-        is_known = is_literal(first) and is_literal(second)
-        if name in ("=", "!=") and (is_known or (first is second and first.is_variable)):
-            return UNIT if (first is second) == (name == "=") else FAILURE
-    elif isinstance(a, int) and isinstance(b, int):
+    if isinstance(a, int) and isinstance(b, int):
         if name in ("/", "%") and a >= 0 and b > 0:
             return apply(str(a // b if name == "/" else a % b))
         if name in _ARITHMETIC and -(2**63) <= (result := _ARITHMETIC[name](a, b)) < 2**63:
             return apply(str(result))
-    elif (name, second.symbol) in (("+", "0"), ("-", "0"), ("*", "1")):
+    elif (name, second) in (("+", _ZERO), ("-", _ZERO), ("*", _ONE)):
         return first
-    elif (name, first.symbol) in (("+", "0"), ("*", "1")):
+    elif (name, first) in (("+", _ZERO), ("*", _ONE)):
         return second
-    elif name == "*" and 0 in (a, b) and (first.is_variable or second.is_variable):
-        return apply("0")
+    elif name == "*" and _ZERO in (first, second) and (first.is_variable or second.is_variable):
+        return _ZERO
     return None
+
+
+def _compares(name: str, first: Term, second: Term) -> bool:
+    """False also where it is not known."""
+    if not (is_literal(first) and is_literal(second)):
+        return name == "=" and first is second and first.is_variable
+    if literal_sort(first) != literal_sort(second):
+        return False
+    if name in ("=", "!="):
+        return (first is second) == (name == "=")
+    a, b = _number(first), _number(second)
+    return a is not None and b is not None and COMPARISONS[name](a, b)
 
 
 def holds(guard: Term) -> bool:
@@ -108,13 +117,14 @@ def holds(guard: Term) -> bool:
 
 
 def contradict(guards: Iterable[Term]) -> bool:
-    """Whether evaluated guards cannot all hold, because no total order satisfies them."""
+    """Whether evaluated guards cannot all hold, because no total order satisfies them.
+
+    A term must have the same value wherever it occurs in them.
+    """
     at_most: dict[tuple[Term, Term], None] = {}
     different = []
     for guard in guards:
-        if guard is FAILURE:
-            return True
-        if guard.symbol in _COMPARISONS and len(guard.arguments) == 2:
+        if guard.symbol in COMPARISONS and len(guard.arguments) == 2:
             low, high = guard.arguments[:: -1 if guard.symbol[0] == ">" else 1]
             if guard.symbol != "!=":
                 at_most[low, high] = None
@@ -125,8 +135,7 @@ def contradict(guards: Iterable[Term]) -> bool:
     values = dict.fromkeys(itertools.chain(*at_most, *different))
     for low, high in itertools.permutations(filter(is_literal, values), 2):
         different.append((low, high))
-        a, b = _number(low), _number(high)
-        if a is not None and b is not None and type(a) is type(b) and a < b:
+        if _compares("<", low, high):
             at_most[low, high] = None
     for middle, low, high in itertools.product(values, repeat=3):
         if (low, middle) in at_most and (middle, high) in at_most:

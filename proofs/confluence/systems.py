@@ -91,6 +91,8 @@ class System:
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     # Primitives and tables, whose applications stand for their values.
     computed: frozenset[str] = frozenset()
+    # Tables, and symbols of sorts that rules rewrite: what holds of them now may not hold later.
+    changing: frozenset[str] = frozenset()
     # The sorts whose terms no rule can change, at any depth.
     inert_sorts: frozenset[str] = frozenset()
     has_literals: bool = False  # whether sorts such as `bool` are egglog's
@@ -99,6 +101,9 @@ class System:
 
     def computes(self, term: Term) -> bool:
         return not self.computed.isdisjoint(signature([term]))
+
+    def may_change(self, term: Term) -> bool:
+        return not self.changing.isdisjoint(signature([term]))
 
     def is_plain(self, rule: Rule) -> bool:
         return rule.is_ordinary and not self.computes(rule.right)

@@ -9,6 +9,7 @@ from clef.proofs.confluence.systems import System, symbols_of
 from clef.proofs.confluence.terms import Substitution, Term, substitute, variable, variables
 
 KNUTH_BENDIX = "termination and joinable critical pairs"
+DISAGREEMENT = "a proof and the property check disagree, which is a fault in the checker"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,11 @@ from clef.proofs.confluence.files import read_systems
 MATH = """(datatype M (A) (B) (C) (F M) (G M M) (Num i64) (Real f64))
 (relation Small (i64)) (relation Nice (M)) (function size (M) i64 :merge (min old new))
 """
+TWO_READINGS = """(function t () i64 :merge new) (function u () M :merge new)
+(set (t) 1) (set (u) (A)) (let $a (t)) (let $u (u))
+(set (t) 2) (set (u) (B)) (let $b (t)) (let $v (u))
+"""
+LOW = "(function low (i64) i64 :merge (max old new))"
 FOLD = "(rewrite (G (Num a) (Num b)) (Num (+ a b)))"
 
 
@@ -65,7 +70,53 @@ def answer(write, monkeypatch):
         ("(rewrite (Num (+ 1 1)) (A)) (rewrite (Num 2) (B))", "NO"),
         ("(rewrite (Real 0.0) (A)) (rewrite (Real -0.0) (B))", "NO"),
         ("(sort V (Vec M)) (constructor L (V) M) (rewrite (F x) (L (vec-of (F x))))", "MAYBE"),
+        (
+            "(constructor U (Unit) M) (rewrite (Num n) (U (< n 0))) (rewrite (Num n) (U ()))",
+            "MAYBE",
+        ),
+        # The laws of integers are not those of floats.
+        ("(rewrite (Num n) (A) :when ((!= (* n 0) 0))) (rewrite (Num n) (B))", "YES"),
+        ("(rewrite (Real x) (A) :when ((!= (* x 0.0) 0.0))) (rewrite (Real x) (B))", "MAYBE"),
+        ("(rewrite (Real x) (A) :when ((= (* -0.0 x) 0.0))) (rewrite (Real inf) (B))", "MAYBE"),
+        ("(rewrite (F (Real x)) (Real (* x 0.0)))", "YES"),
+        ("(rewrite (Real x) (A) :when ((= x NaN))) (rewrite (Real NaN) (B))", "NO"),
+        # A global keeps what a table held.
+        (TWO_READINGS + "(rewrite (C) (A) :when ((< $a $b))) (rewrite (C) (B))", "MAYBE"),
+        (TWO_READINGS + "(rewrite (C) (A) :when ((< $a $a))) (rewrite (C) (B))", "YES"),
+        (TWO_READINGS + "(rewrite (C) (Num $a)) (rewrite (C) (Num $b))", "MAYBE"),
+        (
+            TWO_READINGS
+            + "(rewrite (C) (A) :when ((= $u $v))) (rewrite (C) (B) :when ((!= $u $v)))",
+            "MAYBE",
+        ),
+        # What holds of a table, or of a term that can be rewritten, may cease to.
+        (
+            LOW + "(rewrite (Num n) (A) :when ((< (low n) 0)))"
+            "(rewrite (Num n) (B) :when ((>= (low n) 0)))",
+            "MAYBE",
+        ),
+        (
+            LOW + "(rewrite (Num n) (A) :when ((< n 0) (< (low n) 0)))"
+            "(rewrite (Num n) (B) :when ((>= n 0)))",
+            "YES",
+        ),
+        (
+            "(rewrite (A) (B)) (rewrite (C) (Num 1) :when ((!= (A) (B))))"
+            "(rewrite (C) (Num 2) :when ((= (A) (B))))",
+            "MAYBE",
+        ),
+        (
+            "(sort S (Set M)) (rewrite (A) (B)) (rewrite (C) (Num (set-length (set-of (A) (B)))))",
+            "MAYBE",
+        ),
+        (
+            "(datatype K (Byte)) (constructor Of (K) M)"
+            "(rewrite (Of k) (A) :when ((= k (Byte)))) (rewrite (Of k) (B) :when ((!= k (Byte))))",
+            "YES",
+        ),
         # Scopes.
+        ("(push 1000) (rewrite (A) (B)) (pop) (pop 999) (rewrite (A) (C))", "YES"),
+        ("(push) (rewrite (A) (B)) (push) (pop ; both\n 2) (rewrite (A) (C))", "YES"),
         ("(push) (rewrite (A) (B)) (pop) (push 2) (rewrite (A) (C)) (pop 2)", "YES"),
         ("(rewrite (A) (B)) (push) (rewrite (A) (C)) (pop)", "NO"),
         ("(push) (constructor K () M) (rewrite (K) (A)) (pop) (constructor K (M) M)", "YES"),
@@ -81,6 +132,10 @@ def test_one_ruleset_is_checked_alone(answer):
     assert [answer(text, name) for name in ("one", "both", None)] == ["YES", "NO", "NO"]
     with pytest.raises(ClefError, match="there is no ruleset three"):
         answer(text, "three")
+
+
+def test_the_rulesets_of_the_vocabulary_need_no_declaration(answer):
+    assert answer("(rewrite (AndI t x x) x :ruleset clef-simplify)", "clef-simplify") == "YES"
 
 
 def test_an_included_file_is_part_of_the_system(answer, write):
@@ -100,6 +155,18 @@ def test_the_vocabulary_needs_no_preamble_and_yields_to_a_file_of_its_own(answer
         ("(rewrit (A) (B))", "rules.egg:3:1: rewrit is not declared"),
         ("(rewrite (F x x) x)", "F has arity 1, not 2"),
         ("(rewrite (Num n) n)", "n has sort i64, where M is expected"),
+        ("(rewrite (Num n) (A) :when ((= n 1.0)))", "rules.egg:3:1: 1.0 has sort f64, where i64"),
+        ('(rewrite (Num n) (A) :when ((!= n "a")))', '"a" has sort String, where i64'),
+        ("(rewrite (Num n) (A) :when ((= n true)))", "true has sort bool, where i64"),
+        ("(rewrite (Num n) (A) :when ((Nice n)))", "n has sort i64, where M"),
+        ("(rewrite (Real x) (Real (* x 1)))", "1 has sort i64, where f64"),
+        ("(let $h 0.5) (rewrite (Num n) (A) :when ((= m n) (< m $h)))", "h has sort f64"),
+        ("(ruleset one) (rewrite (A) (B) :ruleset on)", "3:15: the ruleset on is not declared"),
+        ("(unstable-combined-ruleset all on)", "3:1: the ruleset on is not declared"),
+        ("(constructor A (M) M)", "rules.egg:3:14: A is declared twice"),
+        ("(push) (datatype* (K (D) (F K)))", "F is declared twice"),
+        ("(constructor K (Q) M)", "rules.egg:3:1: the sort Q is not declared"),
+        ("(push 4000000000)", "more than 10,000 open scopes"),
         ("(rewrite (F x) y)", "nothing binds the variable y"),
         ("(push) (pop)\n (pop)", "rules.egg:4:2: this pop has no push"),
         ('(include "absent.egg")', "rules.egg:3:1: cannot find the included file"),
