@@ -24,7 +24,8 @@ from clef.proofs.syntax import (
 
 # egglog's parser recurses, and would overflow its stack.
 DEEPEST_NESTING = 200
-_MEANS = re.compile(r";+[ \t]*means[ \t]+(\(.*)")
+# Prose that happens to start with the word has no second parenthesis after the first.
+_MEANS = re.compile(r";+[ \t]*means[ \t]+(\([^()]*\)[ \t]*\(.*)")
 _PLACE = re.compile(r"In (\d+):(\d+)-[\d:]+ of (.*?) from (\d+),(\d+): (.*)", re.DOTALL)
 
 

@@ -1,11 +1,13 @@
 """The errands that read rule files and judge them. They run in the worker."""
 
+import contextlib
 import hashlib
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import add
 from typing import TYPE_CHECKING
 
+from clef.hypergraph.errors import ClefError
 from clef.proofs import reading
 from clef.proofs.syntax import Call, Rule, RuleText, calls, show
 from clef.saturate import rulebook
@@ -39,29 +41,24 @@ def _theory(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> "Theory":
 def listings(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> list[Listing]:
     theory = _theory(files, without)
     text, meanings = theory.text, theory.translator.meanings.values()
-    definitions = {n: d for n, d in text.declarations.items() if d.kind == "primitive"}
-    shared = [text.globals, [(each.fact, each.conditions) for each in meanings]]
+    bodies = {
+        name: each.body for name, each in text.declarations.items() if each.kind == "primitive"
+    }
+    shared = _digest([bodies, text.globals, [(each.fact, each.conditions) for each in meanings]])
+
+    @cache
+    def own(rule: Rule) -> str:
+        heads = sorted({each.head for each in calls(*rule.query, *rule.actions)})
+        used = [(*each[:3], each.body) for each in map(text.declarations.get, heads) if each]
+        return _digest([rule.form, rule.query, rule.actions, used])
 
     def content(rule: Rule) -> str:
-        related = theory.related(rule)
-        heads = {each.head for one in related for each in calls(*one.query, *one.actions)}
-        used = [
-            (n, *d[:3], d.body)
-            for n in sorted({*heads, *definitions})
-            if (d := text.declarations.get(n))
+        # A counterexample names the rules that it goes through, and blame looks at their files.
+        first, *others = theory.related(rule)
+        related = [
+            (own(each), each.name, each.location.file == rule.location.file) for each in others
         ]
-        # A counterexample names the rules that it goes through.
-        rules = [
-            (
-                each.form,
-                each.query,
-                each.actions,
-                each.location.file == rule.location.file,
-                each.name * (len(related) > 1),
-            )
-            for each in related
-        ]
-        return hashlib.sha256(repr([rules, used, shared]).encode()).hexdigest()
+        return _digest([own(first), related and first.name, related, shared])
 
     return [
         Listing(
@@ -75,6 +72,10 @@ def listings(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> list[List
         )
         for position, rule in enumerate(theory.rules)
     ]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 def _pattern(rule: Rule) -> str:
@@ -104,7 +105,9 @@ def certificates(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> dict[
         if ruleset != "facts" and any(
             each.head == "union" for r in rules for each in calls(*r.actions)
         ):
-            certificate = certify(text, ruleset, CERTIFYING_SECONDS)
-            found["Confluent"] += [ruleset] * certificate.confluent
-            found["Terminating"] += [ruleset] * certificate.terminating
+            # A ruleset that the checker cannot read still runs, with no certificate.
+            with contextlib.suppress(ClefError):
+                certificate = certify(text, ruleset, CERTIFYING_SECONDS)
+                found["Confluent"] += [ruleset] * certificate.confluent
+                found["Terminating"] += [ruleset] * certificate.terminating
     return found

@@ -16,6 +16,7 @@ from clef.proofs.syntax import Expression
 
 MOST_SOLVED_CASES, MOST_TESTED_CASES = 1500, 150
 _FIRST_CASES = 10
+THOROUGH_TESTS, LIGHT_TESTS = 300, 30
 
 
 @dataclass
@@ -47,6 +48,7 @@ def prove(goal: Goal, is_undefined: Callable[[Expression], bool]) -> Outcome | N
     general = solving.generalised(goal, is_undefined)
     if general is None:
         return None
+    general = general.solved()
     # Most attempts fail, and a few cases show that.
     for most in (_FIRST_CASES, MOST_SOLVED_CASES):
         cases = _solvable_cases(general, most)
@@ -57,11 +59,12 @@ def prove(goal: Goal, is_undefined: Callable[[Expression], bool]) -> Outcome | N
     return None
 
 
-def decide(goal: Goal) -> Outcome:
-    """The goal has no facts but the vocabulary's."""
+def decide(goal: Goal, is_thorough: bool) -> Outcome:
+    """The goal has no facts but the vocabulary's. One of many derivations gets a lighter check."""
+    enough = THOROUGH_TESTS if is_thorough else LIGHT_TESTS
     if solving.generalised(goal, lambda _: False) is not goal:
-        return prove(goal, lambda _: False) or _test(goal)
-    return _Solution(_solvable_cases(goal, MOST_SOLVED_CASES)).outcome()
+        return prove(goal, lambda _: False) or _test(goal, enough)
+    return _Solution(_solvable_cases(goal, MOST_SOLVED_CASES)).outcome(enough, persist=is_thorough)
 
 
 class _Solution:
@@ -72,7 +75,7 @@ class _Solution:
         self.found: list[Counterexample] = []
         self.doubt: str | None = None
 
-    def outcome(self) -> Outcome:
+    def outcome(self, enough: int, *, persist: bool) -> Outcome:
         for case in self.cases.found:
             if not (case.fault and self.found) and self.solve(case, solving.BRIEF) is None:
                 self.undecided.append(case)
@@ -80,11 +83,12 @@ class _Solution:
             if self.found and self.found[-1].replayed:
                 return _outcome(self.cases, [case], self.found[-1])
         doubtful = self.undecided + self.unconfirmed
-        tests = run_tests(doubtful if self.cases.complete else doubtful or self.cases.found)
+        tests = run_tests(doubtful if self.cases.complete else doubtful or self.cases.found, enough)
         self.found[:0] = filter(None, [tests.counterexample])
         # Wider types come later, and are no easier.
         while (
-            self.undecided
+            persist
+            and self.undecided
             and not self.found
             and self.solve(self.undecided[0], solving.LONG) is not None
         ):
@@ -125,12 +129,12 @@ def _solvable_cases(goal: Goal, most: int) -> Cases:
     return replace(cases, found=[*filter(can_match, cases.found)])
 
 
-def _test(goal: Goal) -> Outcome:
+def _test(goal: Goal, enough: int) -> Outcome:
     cases = cases_of(goal, MOST_TESTED_CASES, specialise=True)
     if not cases.found:
         return replace(_outcome(cases, []), complete=False)
-    tests, found, doubt = run_tests([case for case in cases.found if not case.fault])
-    found = found or run_tests([case for case in cases.found if case.fault]).counterexample
+    tests, found, doubt = run_tests([case for case in cases.found if not case.fault], enough)
+    found = found or run_tests([case for case in cases.found if case.fault], enough).counterexample
     return replace(_outcome(cases, cases.found, found), tests=tests, doubt=doubt, complete=False)
 
 

@@ -1,6 +1,6 @@
 """A rule as implications: what its query assumes, and each thing that its actions claim."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -24,6 +24,8 @@ from clef.proofs.syntax import (
 )
 
 LARGEST_RULE = 2000  # expressions, once names are replaced by what they stand for
+_RECORD = "; "
+_NEVER = call("=", 0, 1)
 _PARTIAL = frozenset({"+", "-", "*", "/", "%", "<<", ">>", "log2", "abs", "<", ">", "<=", ">="})
 
 
@@ -49,18 +51,47 @@ class Goal:
         )
 
     def solved(self) -> "Goal":
-        """With each equation that names a value put in its place."""
-        goal = self
-        for position in range(len(self.premises)):
+        """With each equation that names a value put in its place, and records taken apart."""
+        goal, position = self, 0
+        while position < len(goal.premises):
             premise = goal.premises[position]
             bindings: Substitution = {}
-            if is_call(premise, "=") and bind(premise.arguments[0], premise.arguments[1], bindings):
+            if _is_record(premise):
+                new = premise.arguments
+            elif not is_call(premise, "=") or not self._solves(premise, bindings):
+                position += 1
+                continue
+            elif all(map(_is_record, premise.arguments)):
+                one, other = premise.arguments
+                fields = (call("=", *pair) for pair in zip(one[1], other[1], strict=False))
+                new = tuple(fields) if one.head == other.head else (_NEVER,)
+            else:
                 # The value stays, since arithmetic that fails skips the match.
-                premises = [*goal.premises]
-                premises[position] = premise.arguments[0]
-                goal = replace(goal, premises=tuple(premises)).substituted(bindings)
-                _limit(*goal.premises, goal.claim)
+                new = premise.arguments[:1]
+            premises = (*goal.premises[:position], *new, *goal.premises[position + 1 :])
+            goal = replace(goal, premises=premises).substituted(bindings)
+            _limit(*goal.premises, goal.claim)
+            position = 0 if any(map(_is_record, bindings.values())) else position
         return goal
+
+    @staticmethod
+    def _solves(equation: Call, bindings: Substitution) -> bool:
+        one, other = equation.arguments
+        return (_is_record(one) and _is_record(other)) or bind(one, other, bindings)
+
+    @property
+    def is_possible(self) -> bool:
+        equations = (each.arguments for each in self.premises if is_call(each, "="))
+        return not any(_differ(*each) for each in equations)
+
+
+def _is_record(expression: Expression) -> bool:
+    """A value of a user's own datatype, which nothing merges."""
+    return isinstance(expression, Call) and expression.head.startswith(_RECORD)
+
+
+def _differ(one: Expression, other: Expression) -> bool:
+    return not any(isinstance(each, Call | Variable) for each in (one, other)) and one != other
 
 
 class Translator:
@@ -83,7 +114,7 @@ class Translator:
     def sorts(self, *expressions: Expression) -> dict[Variable, str]:
         found = {}
         for head, arguments in calls(*expressions):
-            declared = self.text.declarations.get(head)
+            declared = self.text.declarations.get(head.removeprefix(_RECORD))
             sorts = (*declared.inputs, declared.output) if declared else language.NOTIONS.get(head)
             for argument, sort in zip(arguments, sorts or (), strict=False):
                 if isinstance(argument, Variable):
@@ -105,7 +136,9 @@ class _Translation:
         query += self.lookups
         self.sorts = self.translator.sorts(*query, *actions)
         premises = [each for fact in query for each in self.assumed(fact)]
-        arithmetic = tuple(dict.fromkeys(_arithmetic(*actions, skip=self.translator)))
+        arithmetic = tuple(
+            dict.fromkeys(_arithmetic(*actions, tables=self.translator.text.declarations))
+        )
         claims = [claim for action in actions for claim in self.claimed(action)]
         if any(each.head in _PARTIAL for each in calls(*arithmetic)):
             claims.append(Call("computes", arithmetic))
@@ -119,6 +152,8 @@ class _Translation:
                 if not isinstance(pair[1], Call) or pair[1].head in language.TYPES
             )
             goal = replace(goal, shown=given)
+            if claim.head == "union" and any(map(self.is_data, goal.claim.arguments)):
+                raise UnsupportedError("it merges values of a sort that has no meaning")
             yield from _oriented(goal) if claim.head == "union" else [goal]
 
     def actions(self) -> Iterator[Expression]:
@@ -153,6 +188,8 @@ class _Translation:
         elif declared.kind == "function":
             result = unnamed(f"{head} {next(self.numbers)}")
             self.lookups.append(Call(head, (*arguments, result)))
+        elif declared.output not in ("Term", "Type"):
+            result = Call(_RECORD + head, arguments)
         elif meaning:
             (result,) = self.applied(meaning, arguments)
         else:
@@ -168,7 +205,9 @@ class _Translation:
 
     def assumed(self, fact: Expression) -> list[Expression]:
         match fact:
-            case Call("!=" | "bool-!=", sides) if self.is_term(sides[0]):
+            case Call("!=" | "bool-!=", sides) if self.is_term(sides[0]) or any(
+                map(_is_record, sides)
+            ):
                 # It says only that the two have not been merged yet.
                 return list(sides)
             case Call(head, arguments) if head in language.HINTS:
@@ -181,6 +220,9 @@ class _Translation:
         if isinstance(expression, Variable):
             return self.sorts.get(expression) == "Term"
         return is_term(expression) and expression.head not in language.TYPES
+
+    def is_data(self, expression: Expression) -> bool:
+        return _is_record(expression) or self.sorts.get(expression, "Term") not in ("Term", "Type")
 
     def claimed(self, action: Expression) -> list[Call]:
         if not isinstance(action, Call) or action.head in language.HINTS:
@@ -197,12 +239,12 @@ class _Translation:
         return [action] if is_fact or action.head == "union" else []
 
 
-def _arithmetic(*expressions: Expression, skip: Translator) -> Iterator[Call]:
+def _arithmetic(*expressions: Expression, tables: Container[str]) -> Iterator[Call]:
     for each in expressions:
-        if is_arithmetic(each) and not (each.head in skip.meanings or skip.is_undefined(each)):
+        if is_arithmetic(each) and not (each.head in tables or _is_record(each)):
             yield each
         elif isinstance(each, Call):
-            yield from _arithmetic(*each.arguments, skip=skip)
+            yield from _arithmetic(*each.arguments, tables=tables)
 
 
 def _oriented(goal: Goal) -> Iterator[Goal]:

@@ -1,8 +1,9 @@
 """A rule's verdict, from those of its goals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 
 from clef.proofs.soundness import deciding
 from clef.proofs.soundness.deciding import Outcome
@@ -13,8 +14,7 @@ from clef.proofs.soundness.verdicts import Lint, UnsupportedError, Verdict
 from clef.proofs.syntax import Call, Rule, Variable, calls, show
 
 FEWEST_TESTS = 20
-# Of the derivations of a fact that has no stated meaning, this many are examined for each claim.
-MOST_DERIVATIONS = 16
+THOROUGH_DERIVATIONS = 3
 
 _decide = cache(deciding.decide)
 
@@ -25,10 +25,7 @@ def verdict_on(rule: Rule, theory: Theory) -> Verdict:
         goals = theory.goals(rule)
         for goal in goals:
             lints += _aborts(goal, theory) if goal.claim.head == "computes" else []
-        outcomes = [
-            *_outcomes(rule, [each for each in goals if each.claim.head != "computes"], theory)
-        ]
-        verdict = _combined(outcomes)
+        verdict = _combined([*_outcomes(rule, goals, theory)])
     except UnsupportedError as error:
         verdict = Verdict("unknown", str(error))
     if verdict.counterexample and not verdict.reassociation and _holds_for_reals(rule, theory):
@@ -40,12 +37,13 @@ def verdict_on(rule: Rule, theory: Theory) -> Verdict:
 
 def _outcomes(rule: Rule, goals: list[Goal], theory: Theory) -> Iterator[Outcome]:
     """Up to the first that is refuted."""
-    for goal in goals:
-        is_definition = theory.translator.is_undefined(goal.claim)
-        for outcome in _as_used(rule, goal, theory) if is_definition else _derived(goal, theory):
-            yield outcome
-            if outcome.counterexample:
-                return
+    is_undefined = theory.translator.is_undefined
+    facts = dict.fromkeys(goal.claim.head for goal in goals if is_undefined(goal.claim))
+    claimed = (_derived(goal, theory) for goal in goals if not _is_idle(goal, theory))
+    for outcome in chain(*claimed, *(_as_used(rule, fact, theory) for fact in facts)):
+        yield outcome
+        if outcome.counterexample:
+            return
 
 
 def _derived(goal: Goal, theory: Theory, rule: Rule | None = None) -> Iterator[Outcome]:
@@ -54,85 +52,90 @@ def _derived(goal: Goal, theory: Theory, rule: Rule | None = None) -> Iterator[O
     if any(map(is_undefined, goal.premises)) and (proof := deciding.prove(goal, is_undefined)):
         yield proof
         return
-    goals, complete = theory.unfold(goal)
-    goals = tuple(each for each in goals if rule is None or rule.name in each.through)
-    yield from map(_decide, goals[:MOST_DERIVATIONS])
-    if not complete or len(goals) > MOST_DERIVATIONS:
+    goals, complete = theory.unfold(goal, rule)
+    yield from _decided(goals)
+    if not complete:
         yield Outcome(complete=False)
 
 
-def _as_used(rule: Rule, definition: Goal, theory: Theory) -> Iterator[Outcome]:
+def _decided(goals: Sequence[Goal]) -> Iterator[Outcome]:
+    """The first derivations are checked thoroughly, as is each that is just one rule."""
+    for at, goal in enumerate(goals):
+        yield _decide(goal, at < THOROUGH_DERIVATIONS or len(goal.through) == 1)
+
+
+def _as_used(rule: Rule, fact: str, theory: Theory) -> Iterator[Outcome]:
     """A fact with no stated meaning is right if the rules that rest on it are."""
-    fact, is_used = definition.claim.head, False
+    doubt: str | None = f"no rule rests on {fact}, and no `; means` comment says what it means"
+    uses = []
     for reader in theory.readers(fact):
-        for goal in theory.goals(reader):
-            if theory.translator.is_undefined(goal.claim) or goal.claim.head == "computes":
-                continue
-            is_used = True
-            for outcome in _derived(goal, theory, rule):
-                yield (
-                    _blamed(outcome, rule, reader, goal, theory)
-                    if outcome.counterexample
-                    else outcome
-                )
-    if not is_used:
-        raise UnsupportedError(
-            f"no rule rests on {fact}, and no `; means` comment says what it means"
-        )
+        try:
+            uses += [(reader, goal) for goal in theory.goals(reader) if not _is_idle(goal, theory)]
+        except UnsupportedError:
+            doubt = f"{reader.name} rests on it, and cannot be checked"
+            yield Outcome(doubt=doubt)
+    if not uses:
+        yield Outcome(doubt=doubt)
+    for reader, goal in uses:
+        for outcome in _derived(goal, theory, rule):
+            yield (
+                _blamed(outcome, rule, reader, goal, theory) if outcome.counterexample else outcome
+            )
+
+
+def _is_idle(goal: Goal, theory: Theory) -> bool:
+    """Whether its claim alone can make no program wrong."""
+    return theory.translator.is_undefined(goal.claim) or goal.claim.head == "computes"
 
 
 def _blamed(outcome: Outcome, rule: Rule, reader: Rule, goal: Goal, theory: Theory) -> Outcome:
     """The fault is the rule's if the reader holds without it, and never holds with it so soon."""
     found = outcome.counterexample
     assert found is not None
-    sound = [g.through for g in theory.unfold(goal).goals[:MOST_DERIVATIONS] if _decide(g).is_met]
+    goals = theory.unfold(goal).goals
+    sound = [g.through for g, each in zip(goals, _decided(goals), strict=True) if each.is_met]
     holds_without = any(rule.name not in each for each in sound)
     holds_sooner = any(rule.name in each and len(each) < len(found.through) for each in sound)
     if rule.location.file != reader.location.file or (holds_without and not holds_sooner):
         finding = f"in {reader.name}, {found.finding}"
         return replace(outcome, counterexample=replace(found, finding=finding))
     advice = "a `; means` comment would tell which rule is wrong"
-    raise UnsupportedError(f"{reader.name} is refuted with a fact from it; {advice}")
+    return Outcome(doubt=f"{reader.name} is refuted with a fact from it; {advice}")
 
 
 def _combined(outcomes: list[Outcome]) -> Verdict:
-    regroups = any(each.regroups for each in outcomes)
-    lints: tuple[Lint, ...] = ()
-    if any(each.wrapped for each in outcomes):
-        lints = (Lint("literal", "it never matches: a constant is out of its type's range"),)
-    if outcomes and outcomes[-1].counterexample:
-        return Verdict("refuted", "", outcomes[-1].counterexample, regroups, lints=lints)
-    if doubt := next(filter(None, (each.doubt for each in outcomes)), None):
-        return Verdict("unknown", doubt, None, regroups, lints=lints)
-    if not outcomes:
-        return Verdict("proved", "it claims nothing about values")
-    open_ = dict.fromkeys(label for each in outcomes for label in each.open)
+    open_ = {label for each in outcomes for label in each.open}
     proved = dict.fromkeys(x for each in outcomes for x in each.proved if x not in open_)
-    if not open_ and not proved and not any(each.tests for each in outcomes):
-        if obstacle := next(filter(None, (each.obstacle for each in outcomes)), None):
-            lint = Lint("untypeable", f"it cannot be typed, and never matches: {obstacle}")
-            return Verdict("unknown", "nothing matches it", lints=(lint,))
-        return Verdict("unknown", "nothing was found that matches it")
+    tests = sum(each.tests for each in outcomes)
+    idle = Lint("literal", "it never matches: a constant is out of its type's range")
+    verdict = partial(
+        Verdict,
+        reassociation=any(each.regroups for each in outcomes),
+        lints=(idle,) * any(each.wrapped for each in outcomes),
+    )
+    if not outcomes:
+        return verdict("proved", "it claims nothing about values")
+    if outcomes[-1].counterexample:
+        return verdict("refuted", "", outcomes[-1].counterexample)
+    if doubt := next(filter(None, (each.doubt for each in outcomes)), None):
+        return verdict("unknown", doubt)
+    if not (open_ or proved or tests):
+        obstacles = filter(None, (each.obstacle for each in outcomes))
+        lints = (
+            Lint("untypeable", f"it cannot be typed, and never matches: {x}") for x in obstacles
+        )
+        return verdict("unknown", "nothing was found that matches it", lints=tuple(lints)[:1])
     at = tuple(filter(None, proved))
     if all(each.is_proof for each in outcomes):
-        return Verdict("proved", "", None, regroups, at, lints)
-    tests = sum(each.tests for each in outcomes)
-    if any(each.open for each in outcomes) and tests < FEWEST_TESTS:
-        return Verdict(
-            "unknown", f"only {tests} instances met its conditions", None, regroups, at, lints
-        )
+        return verdict("proved", proved_at=at)
+    if open_ and tests < FEWEST_TESTS:
+        return verdict("unknown", f"only {tests} instances met its conditions")
     detail = [f"{tests} instances"] * bool(tests)
     if not open_:
-        return Verdict(
-            "tested",
-            "; ".join([*detail, "proved for some derivations and cases"]),
-            None,
-            regroups,
-            (),
-            lints,
-        )
+        return verdict("tested", "; ".join([*detail, "proved for some derivations and cases"]))
+    at = at if all(each.complete for each in outcomes) else ()
     detail += [f"proved at {', '.join(at)}"] * bool(at)
-    return Verdict("tested", "; ".join(detail), None, regroups, at, lints)
+    return verdict("tested", "; ".join(detail), proved_at=at)
 
 
 def _holds_for_reals(rule: Rule, theory: Theory) -> bool:

@@ -167,7 +167,9 @@ class Query:
     def _split(self) -> list[list[Formula]]:
         """If the guards leave few values, such as the powers of two, each is much easier alone."""
         literals = [*self.encoder.literals.values()]
-        models, complete = self._literal_models(_MOST_SPLITS if self.case.guards else 0)
+        models, complete = self._literal_models(
+            _MOST_SPLITS * (bool(self.case.guards) and len(literals) == 1)
+        )
         if not complete:
             return [self._build()]
         return [

@@ -18,8 +18,8 @@ from clef.proofs.soundness.solving import Query
 from clef.proofs.soundness.verdicts import Counterexample, UnsupportedError
 from clef.proofs.syntax import Substitution
 
-# Drawing ends after this many instances that put the claim to the test, or this many in all.
-ENOUGH, MOST_DRAWS = 300, 1500
+# Drawing ends when enough instances have put the claim to the test, or after this many times more.
+DRAWS_FOR_EACH = 5
 MOST_SHRINKS = 600
 _BYTES = 4096
 
@@ -38,7 +38,7 @@ class _ShrunkEnough(BaseException):
     """Hypothesis's own limit on shrinking is minutes long."""
 
 
-def run_tests(cases: Sequence[Case]) -> Tests:
+def run_tests(cases: Sequence[Case], enough: int) -> Tests:
     passed, shrinks, found, doubt = 0, 0, list[Counterexample](), None
 
     # Hypothesis's own generation varies with the modules that are imported; seeded bytes do not.
@@ -77,9 +77,9 @@ def run_tests(cases: Sequence[Case]) -> Tests:
 
     generator = random.Random(0)
     with contextlib.suppress(_RefutedError):
-        for _ in range(MOST_DRAWS if cases else 0):
+        for _ in range(DRAWS_FOR_EACH * enough if cases else 0):
             holds.hypothesis.fuzz_one_input(generator.randbytes(_BYTES))  # type: ignore[attr-defined]
-            if passed >= ENOUGH:
+            if passed >= enough:
                 break
     if found:
         # Hypothesis takes a test that stops it early for a flaky one.

@@ -1,8 +1,11 @@
 """The rules as a whole: what derives each fact, and what rests on it."""
 
-from collections import defaultdict, deque
+import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from clef.hypergraph.errors import ClefError
@@ -12,9 +15,9 @@ from clef.proofs.soundness.unification import unnamed
 from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import Call, Meaning, Rule, RuleText, Variable, call, calls, variables
 
-# A recursive fact is unfolded this many times in all, and no further than this many goals.
-MOST_UNFOLDINGS = 4
-MOST_GOALS = 2000
+# A claim is checked with this many derivations of its facts, each of at most this many steps.
+MOST_DERIVATIONS, MOST_STEPS = 16, 9
+_MOST_VISITS = 400
 _OLD, _NEW = Variable("old"), Variable("new")
 _CHOICES = (
     None,
@@ -37,6 +40,7 @@ class Theory:
             _validate(meaning, text)
         self.rules = [*text.rules, *_merges(text)]
         self._goals: dict[Rule, list[Goal] | UnsupportedError] = {}
+        self._unfolded = cache(self._unfold_first)
         self._derivers: dict[str, list[Rule]] = defaultdict(list)
         self._readers: dict[str, list[Rule]] = defaultdict(list)
         for rule in self.rules:
@@ -79,26 +83,40 @@ class Theory:
                 heads.extend(each for each in self._facts(deriver.query) if each not in heads)
         return list(found)
 
-    def unfold(self, start: Goal) -> Unfolding:
-        """The goal with each way of deriving the facts that have no stated meaning."""
-        done, pending, complete, made = [], deque([start]), True, 0
-        while pending:
-            goal = pending.popleft()
-            fact = next(filter(self.translator.is_undefined, goal.premises), None)
-            if fact is None:
-                done.append(goal)
-                continue
-            if len(goal.through) >= MOST_UNFOLDINGS or made > MOST_GOALS:
+    def unfold(self, start: Goal, using: Rule | None = None) -> Unfolding:
+        """The goal with ways of deriving the facts that have no stated meaning."""
+
+        def entry(goal: Goal) -> tuple[bool, int, int, Goal]:
+            steps = len(goal.through) + sum(map(self.translator.is_undefined, goal.premises))
+            return bool(using and using.name not in goal.through), steps, next(order), goal
+
+        order = count()
+        done, pending, complete = list[Goal](), [entry(start)], True
+        for _ in range(_MOST_VISITS):
+            if not pending or len(done) == MOST_DERIVATIONS:
+                break
+            lacks_rule, steps, _, goal = heapq.heappop(pending)
+            if steps == len(goal.through):
+                done += [] if lacks_rule else [goal]
+            elif steps > MOST_STEPS:
                 complete = False
-                continue
-            for rule in self._derivers[fact.head]:
-                try:
-                    sources = [each for each in self.goals(rule) if each.claim.head == fact.head]
-                    pending.extend([_joined(goal, fact, each, rule.name) for each in sources])
-                except UnsupportedError:
-                    complete = False
-                made += 1
-        return Unfolding(tuple(done), complete)
+            else:
+                unfolded = self._unfolded(goal)
+                complete &= unfolded.complete
+                for each in unfolded.goals:
+                    heapq.heappush(pending, entry(each))
+        return Unfolding(tuple(done), complete and not pending)
+
+    def _unfold_first(self, goal: Goal) -> Unfolding:
+        fact = next(filter(self.translator.is_undefined, goal.premises))
+        goals, complete = [], True
+        for rule in self._derivers[fact.head]:
+            try:
+                sources = [each for each in self.goals(rule) if each.claim.head == fact.head]
+                goals += [_joined(goal, fact, each, rule.name) for each in sources]
+            except UnsupportedError:
+                complete = False
+        return Unfolding(tuple(each for each in goals if each.is_possible), complete)
 
 
 def _joined(goal: Goal, fact: Call, source: Goal, name: str) -> Goal:
@@ -135,18 +153,18 @@ def _validate(meaning: Meaning, text: RuleText) -> None:
         cause = f"{head} is no relation, function or constructor that a rule file declares"
     elif len({each for each in arguments if isinstance(each, Variable)}) != len(arguments):
         cause = f"the arguments of {head} must be distinct variables"
-    elif len(arguments) != (count := len(declared.inputs) + (declared.kind == "function")):
-        cause = f"{head} takes {count} arguments here"
+    elif len(arguments) != (takes := len(declared.inputs) + (declared.kind == "function")):
+        cause = f"{head} takes {takes} arguments here"
     elif not all(isinstance(each, Call) for each in meaning.conditions) or not meaning.conditions:
         cause = "conditions in parentheses must follow"
     elif declared.kind == "constructor" and len(meaning.conditions) != 1:
         cause = "a constructor stands for one term"
     for inner, given in calls(*meaning.conditions):
         known = text.declarations.get(inner)
-        takes = known.inputs if known else language.NOTIONS.get(inner, given)
+        sorts = known.inputs if known else language.NOTIONS.get(inner, given)
         if known and known.kind != "primitive" and inner not in language.TERMS | language.FACTS:
             cause = f"a meaning may use only the vocabulary, and not {inner}"
-        elif len(takes) != len(given):
-            cause = f"{inner} takes {len(takes)} arguments"
+        elif len(sorts) != len(given):
+            cause = f"{inner} takes {len(sorts)} arguments"
     if cause:
         raise ClefError(f"in a `; means` comment: {cause}", meaning.location)

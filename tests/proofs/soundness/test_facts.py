@@ -119,7 +119,7 @@ def test_a_constructor_stands_for_its_meaning():
         "(Absent x) (>= (value x) 0)",
         "(Dense x) (>= x 0)",
         "(Natural x y) (>= (value x) 0)",
-        "(Natural x)",
+        "(Natural x) (>= (value x) 0) always",
         "(Natural x) (Natural x)",
         "(Natural x) (>= (value x x) 0)",
         "(Natural x) (>= (value x) 0",
@@ -128,3 +128,33 @@ def test_a_constructor_stands_for_its_meaning():
 def test_a_bad_meaning_is_refused_with_its_place(meaning):
     with pytest.raises(ClefError, match=r"mine\.egg:2: .*means"):
         verdicts(f"(relation Natural (Term))\n; means {meaning}\n")
+
+
+def test_prose_is_no_meaning():
+    assert verdicts("(relation Natural (Term))\n; means (Natural x) is never negative\n") == {}
+
+
+@pytest.mark.parametrize(("high", "is_refuted"), [("(max b d)", False), ("(min b d)", True)])
+def test_intervals_in_a_datatype_of_the_users(high, is_refuted):
+    found = standings(f"""
+        (datatype Interval (Between i64 i64) (Anything))
+        (relation Range (Term Interval))
+        (rule ((= e (Int t n)) (Width t w)) ((Range e (Between n n)) (Range e (Anything))))
+        (rule ((= e (Select t p x y)) (Range x (Between a b)) (Range y (Between c d)))
+              ((Range e (Between (min a c) {high}))) :name "choice")
+        (rewrite (MinSI t x (Int t n)) x :when ((Range x (Between a b)) (<= b n)) :name "below")
+    """)
+    assert found["choice"] == found["below"] == ("refuted" if is_refuted else "tested")
+
+
+def test_a_rule_that_needs_a_long_derivation_is_reached():
+    bounds = "(= (low a) la) (= (high a) ha) (= (low b) lb) (= (high b) hb)"
+    found = standings(f"""
+        (function low (Term) i64 :merge (max old new))
+        (function high (Term) i64 :merge (min old new))
+        (rule ((= e (Int t n)) (Width t w)) ((set (low e) n) (set (high e) n)))
+        (rule ((= e (SubI t a b)) {bounds} (= l (- la hb)) (= h (- ha lb)))
+              ((set (low e) l) (set (high e) h)) :name "wraps")
+        (rewrite (MaxSI t x (Int t 0)) x :when ((>= (low x) 0)))
+    """)
+    assert found["wraps"] == "refuted"
