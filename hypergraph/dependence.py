@@ -1,7 +1,7 @@
 """Which accesses to an array can touch the same element, by an exact test on affine forms."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -142,7 +142,9 @@ class Dependences:
 
     def _handed_on(self, what: str, verb: str, parameter: Wire, following: Wire) -> Carried:
         """A dependence, from where a slot's next value is made to where it is first used."""
-        maker, user = self.maker(following), self._first_user(parameter)
+        maker, users = self.maker(following), [*self._users(parameter)]
+        # A value that only feeds itself may be an accumulator; the other use is what blocks it.
+        user = min(users, key=lambda op: op is maker, default=None)
         if user is None:
             reason = "only the last iteration's value is kept"
         else:
@@ -163,12 +165,24 @@ class Dependences:
                 return op
         return None
 
-    def _first_user(self, wire: Wire) -> Op | None:
-        for op, port in self._takers[wire]:
-            is_passed = op.name in LOOPS and (op.name, port) != ("for", 0)
-            if op.name != "extent":
-                return (is_passed and self._first_user(op.regions[0].parameters[port])) or op
-        return None
+    def _users(self, start: Wire) -> Iterator[Op]:
+        """The operations that read a wire, after any loops or copies that only pass it on."""
+        pending = [start]
+        for wire in pending:
+            passed = []
+            for op, port in self._takers[wire]:
+                if op.name in LOOPS and (op.name, port) != ("for", 0):
+                    passed.append(op.regions[0].parameters[port])
+                elif op.name != "extent":
+                    yield op
+            for op, port in self._givers[wire]:
+                if op.name in LOOPS and (op.name, port) != ("loop", 0):
+                    passed.append(op.regions[0].parameters[port + (1 if op.name == "for" else -1)])
+                elif op.name == "branch":
+                    passed.append(op.outputs[port])
+                else:
+                    yield op
+            pending += [each for each in passed if each not in pending]
 
     def _versions(self, loop: Op, port: int, start: Wire) -> tuple[set[Wire], list[tuple[Op, int]]]:
         """The wires that carry `start` onwards within `loop`, and the operations that use them.

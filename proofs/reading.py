@@ -72,7 +72,7 @@ def explain(error: BaseException) -> tuple[str, Location | None]:
     text = getattr(error, "context", None) or str(error)
     if not (match := _PLACE.search(text)):
         return text, None
-    quoted, _, cause = match[6].rpartition("\n")
+    quoted, _, cause = match[6].rstrip().rpartition("\n")
     detail = f"{cause.strip()}, in {' '.join(quoted.split())[:120]}" if quoted.strip() else cause
     # Each form is parsed alone, under a name that says where it starts.
     line, column, first_line, first_column = map(int, match.group(1, 2, 4, 5))
@@ -146,7 +146,7 @@ def rule_of(command: Any, location: Location) -> Rule | None:
             if isinstance(command, bindings.RewriteCommand):
                 form, actions = "rewrite", actions + (call("subsume", left),) * command.subsume
             return Rule(rewrite.name or unnamed, location, form, query, actions, command.name)
-        case bindings.ActionCommand() if not isinstance(command.action, bindings.Let):
+        case bindings.ActionCommand():
             action = expression(command.action)
             return Rule(show(action), location, "action", (), (action,))
     return None
@@ -164,10 +164,11 @@ class _Reader:
     def add(self, location: Location, word: str, command: Any) -> None:
         if rule := rule_of(command, location):
             self.rules.append(rule)
+            match rule.form, rule.actions:
+                case "action", [Call("let", (name, value))]:
+                    self.globals[name.name] = value
             return
         match command:
-            case bindings.ActionCommand(action=bindings.Let() as let):
-                self.globals[let.lhs] = expression(let.rhs)
             case bindings.Datatype():
                 self._datatype(command.name, command.variants, location)
             case bindings.Datatypes():

@@ -38,7 +38,7 @@ class Rule:
     An equation in a query is `(= a b)`. An action is `(union a b)`, `(set (f ...) value)`,
     `(let variable value)`, `(subsume (f ...))`, `(delete (f ...))`, `(panic text)` or a call.
     A rewrite's query is its left side and then its conditions, and its first action is the union
-    of its sides. A top-level action is a rule with no query.
+    of its sides. A top-level action, even a global's `let`, is a rule with no query.
     """
 
     name: str  # its own, or else its file and line; a top-level action's text
@@ -100,6 +100,13 @@ class RuleText:
     globals: Mapping[str, Expression] = field(default_factory=dict)
     rulesets: tuple[str, ...] = ()
     commands: tuple[Command, ...] = ()
+
+    def rules_before(self) -> dict[str, int]:
+        """How many rules come before each global. To those, its name is a variable."""
+        firsts = (
+            (at, rule.actions[0]) for at, rule in enumerate(self.rules) if rule.form == "action"
+        )
+        return {a.arguments[0].name: at for at, a in firsts if getattr(a, "head", "") == "let"}
 
     def __add__(self, later: "RuleText") -> "RuleText":
         return RuleText(

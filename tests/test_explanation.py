@@ -11,7 +11,7 @@ from clef.explanation import steps_and_regions
 from tests.proofs.proving import bundled
 
 CORPUS = Path(clef.__file__).parent / "corpus" / "python"
-HEAD = "import numpy as np\ndef inputs(): return np.ones(9), np.arange(9), 5\n"
+HEAD = "import numpy as np\ndef inputs(): return np.ones(9), np.arange(9), 5, 6\n"
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def explain(tmp_path, capfd):
 
     def call(*body, flags=()):
         lines = "".join(f"    {line}\n" for line in body)
-        (tmp_path / "kernel.py").write_text(f"{HEAD}def kernel(a, at, n):\n{lines}")
+        (tmp_path / "kernel.py").write_text(f"{HEAD}def kernel(a, at, n, m):\n{lines}")
         assert main(["explain", str(tmp_path / "kernel.py"), *flags]) == 0
         return capfd.readouterr().out.splitlines()
 
@@ -35,6 +35,8 @@ def explain(tmp_path, capfd):
         (["for i in range(n):", "    print(i)", "    print(n)"], 6, 5),
         (["for i in range(n):", "    t = a * 2", "    a = t + 1"], 6, 5),
         (["for i in range(len(at)):", "    t = a[at[i]]", "    a[at[i]] = t + 1"], 6, 5),
+        (["for i in range(9):", "    at[i] = n", "    n += i"], 6, 5),
+        (["for i in range(9):", "    at[i] = n", "    n = m", "    m = i * i"], 7, 5),
         (["while n < 100:", "    t = n + 1", "    n = t * 2"], 6, 4),
         (["for i in range(9):", "    if n > 99:", "        break", "    n = n * n"], 7, 5),
     ],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clef.hypergraph.errors import ClefError
 from clef.proofs import reading
-from clef.proofs.syntax import Call, Rule, RuleText, calls, show
+from clef.proofs.syntax import Call, Rule, RuleText, calls, show, variables
 from clef.saturate import rulebook
 from clef.saturate.messages import Listing, RuleFile
 
@@ -50,7 +50,9 @@ def listings(files: tuple[RuleFile, ...], without: tuple[str, ...]) -> list[List
     def own(rule: Rule) -> str:
         heads = sorted({each.head for each in calls(*rule.query, *rule.actions)})
         used = [(*each[:3], each.body) for each in map(text.declarations.get, heads) if each]
-        return _digest([rule.form, rule.query, rule.actions, used])
+        named = variables(*rule.query, *rule.actions)
+        globals_ = [each for each in named if theory.translator.is_global(each.name, rule)]
+        return _digest([rule.form, rule.query, rule.actions, used, globals_])
 
     def content(rule: Rule) -> str:
         # A counterexample names the rules that it goes through, and blame looks at their files.

@@ -21,15 +21,12 @@ from clef.proofs.confluence.terms import (
     variables,
 )
 
-_ACTIONS = ("union", "set", "subsume", "delete", "panic")
+_ACTIONS = ("union", "set", "subsume", "delete", "panic", "let")
 
 
-def system_of(
-    text: syntax.RuleText, ruleset: str | None = None, rules_before: Mapping[str, int] | None = None
-) -> System:
-    """`rules_before` counts the rules before each global. To those, its name is a variable."""
+def system_of(text: syntax.RuleText, ruleset: str | None = None) -> System:
     chosen = None if ruleset is None else _members(text, ruleset)
-    translator = _Translator(text, rules_before or {})
+    translator = _Translator(text)
     rules: list[Rule] = []
     analyses = unions = others = 0
     for number, source in enumerate(text.rules):
@@ -127,9 +124,9 @@ def _is_stable(rule: Rule, system: System, rewritable: set[str]) -> bool:
 
 
 class _Translator:
-    def __init__(self, text: syntax.RuleText, rules_before: Mapping[str, int]) -> None:
+    def __init__(self, text: syntax.RuleText) -> None:
         self.text = text
-        self.rules_before = rules_before
+        self.rules_before = text.rules_before()
         self.profiles = {
             name if each.inputs else f"({name})": Profile(each.inputs, each.output)
             for name, each in text.declarations.items()

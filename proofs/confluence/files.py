@@ -5,7 +5,7 @@ import os
 import re
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
@@ -66,13 +66,8 @@ def _text(path: Path, place: Location) -> str:
         raise ClefError("it is not UTF-8 text", place) from None
 
 
-@dataclass(frozen=True)
-class _Scope:
-    text: RuleText = field(default_factory=RuleText)
-    rules_before: dict[str, int] = field(default_factory=dict)  # of each global
-
-    def rule_count(self) -> int:
-        return sum(rule.form != "action" for rule in self.text.rules)
+def _rule_count(text: RuleText) -> int:
+    return sum(rule.form != "action" for rule in text.rules)
 
 
 class _Program:
@@ -80,11 +75,11 @@ class _Program:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._stack = [_Scope()]
-        self._closed: list[tuple[str, _Scope]] = []
+        self._stack = [RuleText()]
+        self._closed: list[tuple[str, RuleText]] = []
         self._includes = 0
         self._read(path, Location(str(path)))
-        if not self._closed or self._stack[-1].rule_count():
+        if not self._closed or _rule_count(self._stack[-1]):
             self._closed.append(("the rules in force at the end", self._stack[-1]))
 
     def systems(self, ruleset: str | None) -> list[System]:
@@ -94,15 +89,14 @@ class _Program:
         vocabulary = replace(read(source.read_text("utf-8"), source.name), rules=())
         ours = {*vocabulary.sorts, *vocabulary.declarations}
         systems, rulesets = [], {"", None}
-        for title, scope in self._closed:
-            text = scope.text
+        for title, text in self._closed:
             if ours.isdisjoint([*text.sorts, *text.declarations]):
                 text = vocabulary + text
             declared = {"", *vocabulary.rulesets, *text.rulesets, *combined_rulesets(text)}
             _require_rulesets(text, declared)
             _require_sorts(text)
             rulesets.update(declared)
-            systems.append(replace(system_of(text, ruleset, scope.rules_before), title=title))
+            systems.append(replace(system_of(text, ruleset), title=title))
         if ruleset not in rulesets:
             raise ClefError(f"there is no ruleset {ruleset}", Location(str(self._path)))
         return systems
@@ -138,16 +132,12 @@ class _Program:
 
     def _extend(self, more: RuleText, text: str, path: Path) -> None:
         scope = self._stack[-1]
-        places = [rule.location[1:] for rule in more.rules]
-        counts, taken = {}, set(scope.text.declarations)
-        for word, name, at in _definitions(text):
-            if word == "let":
-                counts[name] = len(scope.text.rules) + bisect(places, at)
-            elif name in taken:
+        taken = set(scope.declarations)
+        for name, at in _definitions(text):
+            if name in taken:
                 raise ClefError(f"{name} is declared twice", Location(str(path), *at))
-            else:
-                taken.add(name)
-        self._stack[-1] = _Scope(scope.text + more, {**scope.rules_before, **counts})
+            taken.add(name)
+        self._stack[-1] = scope + more
 
     def _push(self, place: Location) -> None:
         if len(self._stack) > MAX_SCOPE_DEPTH:
@@ -158,7 +148,7 @@ class _Program:
         if len(self._stack) == 1:
             raise ClefError("this pop has no push", place)
         scope = self._stack.pop()
-        if scope.rule_count() > self._stack[-1].rule_count():
+        if _rule_count(scope) > _rule_count(self._stack[-1]):
             self._closed.append((f"the rules in force at {place}", scope))
 
     def _included(self, name: str, including: Path, place: Location) -> Path:
@@ -200,8 +190,8 @@ def _count(text: str, start: int) -> int:
     return 1 if third[0] == ")" else int(third[0])
 
 
-def _definitions(text: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
-    """The command, name, line and column of each global, constructor and table."""
+def _definitions(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """The name, line and column of each constructor and table."""
     starts = [0, *(found.end() for found in re.finditer("\n", text))]
     forms: list[list[str]] = [[]]  # the tokens so far of the file, and of each open form
     for token in _tokens(text):
@@ -213,12 +203,12 @@ def _definitions(text: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
             forms.append([])
         elif _ends_in_new_name(forms[1:]):
             line = bisect(starts, token.start())
-            yield forms[1][0], token[0], (line, token.start() - starts[line - 1] + 1)
+            yield token[0], (line, token.start() - starts[line - 1] + 1)
 
 
 def _ends_in_new_name(forms: list[list[str]]) -> bool:
     match forms:
-        case [["let" | "constructor" | "function" | "relation", _]] | [["datatype", *_], [_]]:
+        case [["constructor" | "function" | "relation", _]] | [["datatype", *_], [_]]:
             return True
         case [["datatype*", *_], [first, *_], [_]]:
             return first != "sort"

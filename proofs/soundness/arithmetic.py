@@ -38,11 +38,13 @@ def _floored(a: Formula, b: Formula) -> Formula:
 
 
 def _power(a: Formula, b: Formula) -> Formula:
-    result = z3.BitVecVal(1, a.size())
-    for bit in reversed(range(a.size())):
-        result = z3.simplify(z3.If(z3.Extract(bit, bit, b) == 1, a, 1)) * result * result
-        result = z3.simplify(result) if z3.is_bv_value(z3.simplify(result)) else result
-    return result
+    """z3 writes a product of products out in full, so a large or unknown exponent is opaque."""
+    base, exponent = z3.simplify(a), z3.simplify(b)
+    if z3.is_bv_value(exponent) and z3.is_bv_value(base):
+        return z3.BitVecVal(pow(base.as_long(), exponent.as_long(), 1 << a.size()), a.size())
+    if z3.is_bv_value(exponent) and exponent.as_long() <= _LARGEST_POWER:
+        return reduce(operator.mul, [a] * exponent.as_long(), z3.BitVecVal(1, a.size()))
+    return z3.Function("; ipowi", a.sort(), a.sort(), a.sort())(a, b)
 
 
 _INTEGER: dict[str, Callable[..., Formula]] = {

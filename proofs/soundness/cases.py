@@ -37,6 +37,8 @@ from clef.proofs.syntax import (
     variables,
 )
 
+_FREED = "the rule drops an (Inside ...), which keeps a read or an extent under its condition"
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
@@ -103,7 +105,9 @@ class _Search:
             generator = random.Random(0)
             for _ in range(most):
                 self.attempt(generator.choice)
-        return replace(self.cases, obstacle=None) if self.typed else self.cases
+        # The operations that stand for an `Opaque` are only a few of those that it may be.
+        is_opaque = any(each.head in ("Opaque", "Result") for each in calls(*self.goal.premises))
+        return replace(self.cases, obstacle=None) if self.typed or is_opaque else self.cases
 
     def attempt(self, choose: Choose) -> None:
         try:
@@ -114,17 +118,18 @@ class _Search:
             pass
 
     def case(self, choose: Choose) -> Case:
-        goal = number_regions(self.goal, choose)
+        goal, complete = number_regions(self.goal, choose)
+        self.cases.complete &= complete
         inference = Inference(dict(goal.sorts), choose, self.longest)
         for premise in goal.premises:
             inference.premise(premise)
         inference.settle()
-        self.typed, fault = True, None
+        self.typed, fault = True, _FREED if goal.claim.head == "frees" else None
         try:
             inference.statement(goal.claim)
             inference.settle()
         except UntypeableError as error:
-            fault = str(error)
+            fault = f"the rule cannot be typed: {error}"
         goal, types = _spelt_out(goal.substituted(inference.bindings), inference, fault)
         goal, complete = number_binders(goal, choose)
         self.cases.complete &= complete
@@ -167,7 +172,7 @@ class _Search:
             tuple(dict.fromkeys(c for c in calls(*goal.premises) if c.head in language.CONSTANTS)),
             tuple(each for each in others if _is_condition(each)),
             regions,
-            {each: sorts[each] for each in used if sorts.get(each) in ("i64", "f64")},
+            {each: sorts[each] for each in used if sorts.get(each) in ("i64", "f64", "bool")},
             {each: types.get(each, I64) for each in scopes},
             scopes,
             self.dense,
@@ -244,7 +249,7 @@ def _space_fault(*expressions: Expression, distinct: bool = False) -> str | None
     for space in _spaces(*expressions):
         indices = [*members(space)]
         if is_call(space, "Inside") or not all(is_call(each, "Idx") for each in indices):
-            return "a space must be a list of (Idx binder extent)"
+            return "the rule cannot be typed: a space must be a list of (Idx binder extent)"
         if distinct and len({each.arguments[0] for each in indices}) < len(indices):
             return "a space binds each index once"
     return None

@@ -29,6 +29,7 @@ from clef.proofs.syntax import (
 type Draw = Callable[[strategies.SearchStrategy[Any]], Any]
 
 LARGEST_EXTENT = 3
+_LARGEST_NAMED = 40
 _OWN_BINDERS = 500  # of the arrays that are drawn; no rule's variables are numbered so high
 _SMALL = (0, 1, 2, 3, -1, -2, 4, 5, 7, -3)
 _SPECIAL = (-0.0, math.inf, -math.inf, math.nan, 0.1, 1e16, -1e16, 1e-40, 5e-324, 3e38, 1.7e308)
@@ -59,7 +60,10 @@ class Instance:
         ]
         self.binders = count(_OWN_BINDERS)
         # Most instances keep to one size and to plain numbers, so that the left side has a value.
-        self.size = self.pick([2, 3, 1])
+        # Some pass the numbers that the rule names, since an index may be compared with those.
+        named = [c.arguments[1] for c in whole if c.head == "Int"]
+        beyond = [each + 2 for each in named if each in range(2, _LARGEST_NAMED)]
+        self.size = self.pick([2, 3, 1, *beyond[:2]])
         self.sizes = [self.size] * self.pick([40, 10, 4]) + [*range(LARGEST_EXTENT + 1)]
         self.wild = not case.regroups and self.pick([False, True, True])
         self.values: Substitution = dict(
@@ -98,6 +102,8 @@ class Instance:
         return normalise(type_, value)
 
     def literal(self, variable: Variable, sort: str) -> Number:
+        if sort == "bool":
+            return self.pick([False, True])
         holders = [each for each in self.case.constants if each.arguments[1] == variable]
         if holders and holders[0].head == "FloatBits":
             return constant(F32, self.pick(_SPECIAL[:4])).arguments[1]
@@ -166,11 +172,9 @@ class Instance:
         kinds += ["carried"] * bool(same) + ["element"] * bool(arrays)
         match self.pick(kinds + ["operation"] * (depth > 0 and len(kinds) > 1)):
             case "index":
-                index = self.pick(_indices(scope))
-                conversion = "SIToFP" if type_.is_float else "TruncI"
-                return index if type_ is I64 else call(conversion, type_term(type_), index)
+                return language.index_as(type_, self.pick(_indices(scope)))
             case "table":
-                table = self.table(type_, (LARGEST_EXTENT,))
+                table = self.table(type_, (max(LARGEST_EXTENT, self.size),))
                 return call("Index", table, listed([self.pick(_indices(scope))]))
             case "carried":
                 return self.pick(same)

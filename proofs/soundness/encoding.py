@@ -53,9 +53,9 @@ class Encoder:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.numbers = Real() if case.regroups else Ieee()
+        sorts = {"i64": sort_of(I64), "f64": self.numbers.sort(F64), "bool": z3.BoolSort()}
         self.literals = {
-            each: z3.Const(each.name, self.numbers.sort(I64 if sort == "i64" else F64))
-            for each, sort in case.literals.items()
+            each: z3.Const(each.name, sorts[sort]) for each, sort in case.literals.items()
         }
         self.axioms: list[Formula] = []
         # Where each variable was read, for turning a model into an instance.
@@ -66,6 +66,9 @@ class Encoder:
 
     def uses(self, variable: Variable, binder: int) -> Formula:
         return z3.Bool(f"; {variable.name} varies with {binder}")
+
+    def exists(self, variable: Variable) -> Formula:
+        return z3.Bool(f"; {variable.name} has a value")
 
     def binding(self, binder: int, where: Bindings) -> Binding:
         if binder not in where and binder not in self._outer:
@@ -124,7 +127,7 @@ class Encoder:
             case Call("Undefined"):
                 return self._variable(language.undefined(term), where, needs)
             case Call(head) if head in language.CONSTANTS:
-                return self._constant(term)
+                return self._constant(term, needs)
             case Call(head) if head in OPERATION_OF:
                 return self._scalar(term, where, needs)
             case Call("Nil" | "Cons"):
@@ -215,12 +218,12 @@ class Encoder:
         self.extents += shape
         return Function(shape, read)
 
-    def _constant(self, term: Call) -> Number:
+    def _constant(self, term: Call, needs: Needs) -> Number:
         type_, literal = TYPES[term.arguments[0].head], term.arguments[1]
         if not variables(literal) and (known := compute(literal)) is not None:
             value = constant_value(Node(term.head, (type_, known)))
             return Number(type_, self.numbers.constant(type_, value))
-        formula = self.arithmetic(literal, [], [])
+        formula = self.arithmetic(literal, needs, [])
         is_read = isinstance(literal, Variable) and term in self.case.constants
         if term.head == "Int":
             return Number(type_, z3.Extract(type_.bits - 1, 0, formula))

@@ -150,15 +150,12 @@ class Evaluator:
                 return self._datum(TYPES[type_.head], constant_value(Node(term.head, (0, number))))
             case Call("Nil" | "Cons"):
                 return [self.value(each, where) for each in members(term)]
-            case Call("Inside" | "Result", (_, inner)):
+            case Call("Inside", (_, inner)):
                 return self.value(inner, where)
+            case Call("Result", (port, whole)):
+                return self.value(whole, where)[port]
             case Call("Opaque", (operation, operands)):
-                status, *others = (each.number for each in self.value(operands, where))
-                if operation == "failed":
-                    return Datum(I1, int(status != 0))
-                return Datum(
-                    I64, status or (int(not others[0]) if operation == "check" else others[0])
-                )
+                return _opaque(operation, self.value(operands, where))
             case Call("Idx", (binder, extent)):
                 if binder not in where:
                     raise _UnboundError(binder, extent)
@@ -286,6 +283,16 @@ class Evaluator:
         ):
             raise InconclusiveError
         return self._datum(type_, fold(numbers))
+
+
+def _opaque(operation: str, operands: list[Datum]) -> list[Datum]:
+    first, last = operands[0].number, operands[-1].number
+    match operation:
+        case "failed":
+            return [Datum(I1, int(first != 0))]
+        case "call":
+            return operands[::-1]
+    return [Datum(I64, first or (int(not last) if operation == "check" else last))]
 
 
 def _is_exact(name: str, numbers: Sequence[Number]) -> bool:

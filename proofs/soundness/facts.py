@@ -4,6 +4,7 @@ Each function gives the reason why its fact is false, or None.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 from clef.hypergraph.scalars import COMBINERS, evaluate, identity_of, normalise
@@ -45,10 +46,14 @@ class LoopFacts:
         slots = range(len(self.evaluator.regions[loop].slots))
         for where in iterations:
             first = where | {(loop, slot): iterations[0][loop, slot] for slot in slots}
-            found, alone = self.read(term, where), self.read(term, first)
-            if not self.same(found, alone):
-                index = where[loop].at
-                return f"iteration {index} gives {found}, but {alone} without the earlier ones"
+            # The term may stand in an inner loop or map, which starts afresh from each.
+            values = (
+                self.evaluator.everywhere(partial(self.read, term), e) for e in (where, first)
+            )
+            for found, alone in zip(*values, strict=False):
+                if not self.same(found, alone):
+                    index = where[loop].at
+                    return f"iteration {index} gives {found}, but {alone} without the earlier ones"
         return None
 
     def _independent(self, loop: int, slot: int, iterations: list[Environment]) -> str | None:

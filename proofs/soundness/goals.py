@@ -24,9 +24,13 @@ from clef.proofs.syntax import (
 )
 
 LARGEST_RULE = 2000  # expressions, once names are replaced by what they stand for
+_READS = ("Index", "Gather", "Apply", "Update", "Scatter")
 _RECORD = "; "
 _NEVER = call("=", 0, 1)
 _PARTIAL = frozenset({"+", "-", "*", "/", "%", "<<", ">>", "log2", "abs", "<", ">", "<=", ">="})
+
+
+type _Shown = tuple[tuple[str, Expression], ...]
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Goal:
     premises: tuple[Expression, ...]
     claim: Call
     sorts: tuple[tuple[Variable, str], ...]
-    shown: tuple[tuple[str, Expression], ...]  # what each of the author's variables stands for
+    shown: _Shown  # what each of the author's variables stands for
     through: tuple[str, ...] = ()
 
     def substituted(self, bindings: Substitution) -> "Goal":
@@ -99,6 +103,24 @@ class Translator:
 
     def __init__(self, text: RuleText, meanings: Mapping[str, Meaning]) -> None:
         self.text, self.meanings = text, meanings
+        self._rules_before = text.rules_before()
+        self._positions = {rule.location: at for at, rule in enumerate(text.rules)}
+        self.merged = {sort for rule in text.rules for sort in self._merged(rule)} - {
+            "Term",
+            "Type",
+        }
+
+    def _merged(self, rule: Rule) -> Iterator[str | None]:
+        sorts, declarations = self.sorts(*rule.query), self.text.declarations
+        for side in (
+            s for each in calls(*rule.actions) if each.head == "union" for s in each.arguments
+        ):
+            declared = declarations.get(side.head) if isinstance(side, Call) else None
+            yield declared.output if declared else sorts.get(side)
+
+    def is_global(self, name: str, rule: Rule) -> bool:
+        position = self._positions.get(rule.location, len(self.text.rules))
+        return self._rules_before.get(name, position) < position
 
     def is_undefined(self, expression: Expression) -> bool:
         """Whether it is a fact that means only what its rules derive."""
@@ -127,6 +149,7 @@ class _Translation:
         self.translator, self.rule = translator, rule
         self.names: Substitution = {}
         self.lookups: list[Call] = []
+        self.made: list[Expression] = []
         self.numbers = count(1)
         self.sorts: dict[Variable, str] = {}
 
@@ -140,21 +163,22 @@ class _Translation:
             dict.fromkeys(_arithmetic(*actions, tables=self.translator.text.declarations))
         )
         claims = [claim for action in actions for claim in self.claimed(action)]
-        if any(each.head in _PARTIAL for each in calls(*arithmetic)):
-            claims.append(Call("computes", arithmetic))
         self.sorts |= self.translator.sorts(*premises, *claims)
         shown = tuple((each.name, each) for each in variables(*query) if is_named(each))
+        if any(each.head in _PARTIAL for each in calls(*arithmetic)):
+            yield self.goal(premises, Call("computes", arithmetic), shown)
         for claim in claims:
-            goal = Goal(tuple(premises), claim, tuple(self.sorts.items()), shown).solved()
-            given = tuple(
-                pair
-                for pair in goal.shown
-                if not isinstance(pair[1], Call) or pair[1].head in language.TYPES
-            )
-            goal = replace(goal, shown=given)
+            # Where the rule's own arithmetic fails it claims nothing, and a lint says so.
+            goal = self.goal([*premises, *arithmetic], claim, shown)
             if claim.head == "union" and any(map(self.is_data, goal.claim.arguments)):
                 raise UnsupportedError("it merges values of a sort that has no meaning")
             yield from _oriented(goal) if claim.head == "union" else [goal]
+
+    def goal(self, premises: list[Expression], claim: Call, shown: _Shown) -> Goal:
+        goal = Goal(tuple(premises), claim, tuple(self.sorts.items()), shown).solved()
+        # A name for a pattern would only repeat the other variables.
+        given = (p for p in goal.shown if not isinstance(p[1], Call) or p[1].head in language.TYPES)
+        return replace(goal, shown=tuple(given))
 
     def actions(self) -> Iterator[Expression]:
         for action in self.rule.actions:
@@ -167,12 +191,15 @@ class _Translation:
                 case Call("subsume" | "delete" | "panic"):
                     pass
                 case _:
-                    yield self.expand(action)
+                    self.made.append(self.expand(action))
+                    yield self.made[-1]
 
     def expand(self, expression: Expression) -> Expression:
         text = self.translator.text
         if isinstance(expression, Variable):
-            if expression not in self.names and expression.name in text.globals:
+            if expression not in self.names and self.translator.is_global(
+                expression.name, self.rule
+            ):
                 self.names[expression] = self.expand(text.globals[expression.name])
             return self.names.get(expression, expression)
         if not isinstance(expression, Call):
@@ -188,6 +215,10 @@ class _Translation:
         elif declared.kind == "function":
             result = unnamed(f"{head} {next(self.numbers)}")
             self.lookups.append(Call(head, (*arguments, result)))
+        elif declared.output in self.translator.merged:
+            raise UnsupportedError(
+                f"rules merge values of {declared.output}, which have no meaning"
+            )
         elif declared.output not in ("Term", "Type"):
             result = Call(_RECORD + head, arguments)
         elif meaning:
@@ -224,19 +255,19 @@ class _Translation:
     def is_data(self, expression: Expression) -> bool:
         return _is_record(expression) or self.sorts.get(expression, "Term") not in ("Term", "Type")
 
-    def claimed(self, action: Expression) -> list[Call]:
-        if not isinstance(action, Call) or action.head in language.HINTS:
-            return []
-        if action.head in self.translator.meanings:
-            conditions = self.applied(self.translator.meanings[action.head], action.arguments)
-            return [
-                Call("union", each.arguments)
-                if each.head == "=" and any(map(self.is_term, each.arguments))
-                else each
-                for each in conditions
-            ]
-        is_fact = action.head in language.FACTS or self.translator.is_undefined(action)
-        return [action] if is_fact or action.head == "union" else []
+    def claimed(self, action: Expression) -> Iterator[Call]:
+        if is_call(action, "union"):
+            yield action
+        elif self.is_term(action) and action in self.made:
+            yield call("made", action)
+        for fact in calls(action):
+            meaning = self.translator.meanings.get(fact.head)
+            for each in self.applied(meaning, fact.arguments) if meaning else ():
+                is_equation = each.head == "=" and any(map(self.is_term, each.arguments))
+                yield Call("union", each.arguments) if is_equation else each
+            is_fact = fact.head in language.FACTS or self.translator.is_undefined(fact)
+            if is_fact and not meaning and fact.head not in language.HINTS:
+                yield fact
 
 
 def _arithmetic(*expressions: Expression, tables: Container[str]) -> Iterator[Call]:
@@ -259,22 +290,25 @@ def _oriented(goal: Goal) -> Iterator[Goal]:
     if rank(right, left) > rank(left, right):
         left, right = right, left
     yield replace(goal, premises=(left, *goal.premises), claim=call("union", left, right))
-    if _holds(left) - _holds(right) - _bound(left):
-        premises = (left, *goal.premises)
-        if is_call(left, "Inside", "Cons", "Idx"):
-            # What the rule frees may be the coordinates of a read, which is then free too.
-            array = unnamed("array")
-            goal = replace(goal, sorts=(*goal.sorts, (array, "Term")))
-            premises, right = (call("Index", array, left), *premises), call("Index", array, right)
-        yield replace(goal, premises=premises, claim=call("safe", right))
+    yield from _releases(replace(goal, premises=(left, *goal.premises)), left, right)
+
+
+def _releases(goal: Goal, left: Expression, right: Expression) -> Iterator[Goal]:
+    """What the right side must stand, if it takes something out of an `Inside`."""
+    bound = {each.arguments[0] for each in calls(left) if each.head == "Idx"}
+    held = _holds(left) - bound
+    new = [each for each in calls(right) if each not in {*calls(left)} and held - _holds(each)]
+    if any(each.head in _READS for each in new):
+        yield replace(goal, claim=call("safe", right))
+    is_freed = is_call(left, "Inside", "Cons", "Idx") and held - _holds(right)
+    extents = (e for each in new if each.head in ("Idx", "Contract") for e in each.arguments[1:4])
+    inside = {each.arguments[1] for each in calls(left) if each.head == "Inside"}
+    if is_freed or not inside.isdisjoint(parts(*extents)):
+        yield replace(goal, claim=Call("frees"))
 
 
 def _holds(term: Expression) -> set[Expression]:
     return {each.arguments[0] for each in calls(term) if each.head in ("Inside", "Idx")}
-
-
-def _bound(term: Expression) -> set[Expression]:
-    return {each.arguments[0] for each in calls(term) if each.head == "Idx"}
 
 
 def _limit(*expressions: Expression) -> None:

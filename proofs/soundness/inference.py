@@ -1,7 +1,7 @@
 """The types of a rule's terms. egglog has one sort for them all, so it cannot check these.
 
 A type is itself a pattern: a `Type` of the vocabulary, a list of types, `(array element axes)`
-with a list of `(I64)` for its axes, or `(results type)`.
+with a list of `(I64)` for its axes, or `(results type...)`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +19,7 @@ from clef.hypergraph.types import I1, I64, Array, Scalar, Type
 from clef.proofs.soundness import language
 from clef.proofs.soundness.language import TYPES, is_call, is_term, members, type_term
 from clef.proofs.soundness.unification import resolve, unify, unnamed
+from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import (
     Call,
     Expression,
@@ -38,12 +39,14 @@ INTEGERS = (*(type_term(t) for t in Scalar if not t.is_float and t is not I1), B
 FLOATS = tuple(type_term(t) for t in Scalar if t.is_float)
 SCALARS = (*INTEGERS[:-1], *FLOATS, BOOLEAN)
 _ARRAYS = tuple(call("array", t, listed([INDEX] * rank)) for rank in (1, 2) for t in SCALARS)
+_MOST_AXES = 64
 _COMBINERS = sorted(SCALAR_OPERATIONS[name].constructor for name in COMBINERS)
-# What an `Opaque` is taken to be in a test: its operands and its result.
-OPAQUE = {
-    "check": ((INDEX, BOOLEAN), INDEX),
-    "first_failure": ((INDEX, INDEX), INDEX),
-    "failed": ((INDEX,), BOOLEAN),
+# What an `Opaque` is taken to be in a test: its operands and its results.
+OPAQUE: dict[str, tuple[tuple[Call, ...], tuple[Call, ...]]] = {
+    "check": ((INDEX, BOOLEAN), (INDEX,)),
+    "first_failure": ((INDEX, INDEX), (INDEX,)),
+    "failed": ((INDEX,), (BOOLEAN,)),
+    "call": ((INDEX, INDEX), (INDEX, INDEX)),  # of a function that swaps them
 }
 
 
@@ -115,7 +118,7 @@ class Inference:
         if isinstance(term, Variable):
             return self.type_of(term)
         if not self._is_term(term):
-            raise UntypeableError(f"{show(term)} is not a term")
+            raise UnsupportedError(f"{show(term)} has no model as a term")
         if term.head in OPERATION_OF:
             return self._scalar(term)
         match term:
@@ -136,11 +139,12 @@ class Inference:
             case Call("Opaque", (operation, operands)):
                 takes, gives = OPAQUE[operation]
                 self._expect(operands, listed(takes))
-                return call("results", gives)
+                return Call("results", gives)
             case Call("Result", (port, whole)):
-                self._allow(port, [0], term)
-                self._expect(whole, call("results", result := self._fresh()))
-                return self._allow(result, [INDEX, BOOLEAN], term)
+                results = resolve(self.term(whole), self.bindings)
+                if not is_call(results, "results") or port not in range(len(results.arguments)):
+                    raise UntypeableError(f"{show(whole)} has no result {port}")
+                return results.arguments[port]
         return self._dense(term)
 
     def _scalar(self, term: Call) -> Expression:
@@ -168,7 +172,8 @@ class Inference:
         match term:
             case Call("Extent", (axis, source)):
                 self._expect(source, array)
-                self._lists.append((axes, axis + 1 if axis >= 0 else 1 << 16, True, term))
+                self._allow(axis, range(_MOST_AXES), term)
+                self._lists.append((axes, min(axis + 1, _MOST_AXES), True, term))
                 return INDEX
             case Call("Index" | "Gather", (source, at)):
                 expected = [(source, array), (at, axes)]
@@ -240,14 +245,17 @@ class Inference:
         self._allowed, self._lists, self._conversions = [], [], []
 
     def _settle_lists(self) -> None:
-        for type_, shortest, are_indices, where in self._lists:
+        for type_, shortest, are_indices, where in sorted(self._lists, key=lambda each: -each[1]):
             end = known = resolve(type_, self.bindings)
             while is_call(end, "Cons"):
                 end = end.arguments[1]
             if isinstance(end, Variable):
                 length = len([*members(known)])
                 more = self._choose(
-                    range(max(shortest - length, 0), max(self._longest - length, 1) + 1)
+                    range(
+                        max(shortest - length, 0),
+                        max(self._longest - length, shortest - length, 1) + 1,
+                    )
                 )
                 self.bindings[end] = listed(self._fresh() for _ in range(more))
             found = [*members(resolve(type_, self.bindings))]

@@ -151,13 +151,13 @@ class _Judgement:
     def objection(self) -> Counterexample | None:
         claim = self.closed(self.case.goal.claim)
         if self.case.fault:
-            return Counterexample({}, f"the rule cannot be typed: {self.case.fault}")
+            return Counterexample({}, self.case.fault)
         if claim.head == "computes":
             failing = (each for each in calls(claim) if each is not claim and compute(each) is None)
             return next(
                 (Counterexample({}, f"{show(each)} fails") for each in reversed([*failing])), None
             )
-        for each in calls(claim.arguments[-1]) if claim.head == "union" else ():
+        for each in calls(claim.arguments[-1]) if claim.head in ("union", "made") else ():
             if fault := _constant_fault(each, strict=False, rounded=self.case.regroups):
                 return Counterexample({}, fault)
         self.tried = False
@@ -185,6 +185,8 @@ class _Judgement:
         match statement:
             case Call("union" | "=", (left, right)) if _is_value(left):
                 return self._compare(left, right, where, assumed=statement.head == "=")
+            case Call("made"):
+                found = None
             case Call("safe", (term,)):
                 found = self._safe(term, where)
             case Call("invariant", (binder, term)):

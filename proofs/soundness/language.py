@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clef.hypergraph.scalars import Number, normalise
 from clef.hypergraph.terms import OPERATION_OF, constant_node
-from clef.hypergraph.types import Scalar, Type
+from clef.hypergraph.types import I64, Scalar, Type
 from clef.proofs.soundness.unification import unnamed
 from clef.proofs.syntax import Call, Expression, Variable, call, show
 
@@ -29,8 +29,9 @@ FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 
 # What only a `; means` comment may use: the sorts of the arguments.
 NOTIONS = {"value": ("Term",), "float-value": ("Term",), "invariant": ("i64", "Term")}
-# The prover's own claims: `safe` of a term that may run anywhere, `computes` of arithmetic.
-CLAIMS = frozenset({"union", "safe", "computes"})
+# The prover's own claims: a term is `safe` to run anywhere; one that is only `made` has a type;
+# arithmetic `computes`. A rule that `frees` what an `Inside` held is wrong wherever it matches.
+CLAIMS = frozenset({"union", "safe", "made", "computes", "frees"})
 
 # For each term that binds indices: which argument is its space, and which stand inside it.
 BINDERS = {
@@ -108,3 +109,8 @@ def undefined(term: Call) -> Variable:
 def constant(scalar: Scalar, value: Number) -> Call:
     head, (_, literal), _ = constant_node(scalar, normalise(scalar, value))
     return call(head, type_term(scalar), literal)
+
+
+def index_as(scalar: Scalar, index: Call) -> Call:
+    conversion = "SIToFP" if scalar.is_float else "TruncI"
+    return index if scalar is I64 else call(conversion, type_term(scalar), index)

@@ -14,6 +14,7 @@ from clef.proofs.soundness.unification import resolve, unify, unnamed
 from clef.proofs.syntax import Call, Expression, Substitution, Variable, call, calls, variables
 
 MOST_SLOTS = 12
+_WIDEST = 5
 _WITH_REGION = language.REGION_FACTS | {"Param", "Out"}
 _WITH_SLOT = frozenset({"Slot", "Arms", "Disjoint", "Accumulates", "Independent", "Param", "Out"})
 _WITH_BINDER = frozenset({"Idx", "Inside", "invariant"})
@@ -64,7 +65,8 @@ def _coinciding(
     return given
 
 
-def number_regions(goal: Goal, choose: Choose) -> Goal:
+def number_regions(goal: Goal, choose: Choose) -> tuple[Goal, bool]:
+    """Also whether the numbers on offer stand for all: not if the rule computes with them."""
     wholes = [each for each in _arguments(goal, {"Result"}, 1) if isinstance(each, Variable)]
     for whole in wholes:
         operation, operands = (unnamed(f"{part} of {whole.name}") for part in ("kind", "operands"))
@@ -77,9 +79,16 @@ def number_regions(goal: Goal, choose: Choose) -> Goal:
     slots = _arguments(goal, _WITH_SLOT, 1)
     counts, axes = _arguments(goal, {"Slots"}, 1), _arguments(goal, {"Extent"}, 0)
     ports = _arguments(goal, {"Result"}, 0)
-    for found, among in [(slots, [0, 1]), (counts, [1, 2, 3]), (axes, [0, 1]), (ports, [0])]:
-        given |= {each: choose(among) for each in variables(*found) if each not in given}
-    return _completed(_numbered(goal, given, [*places, *slots, *counts, *axes, *ports]), choose)
+    computed = {v for each in calls(*goal.premises, goal.claim) for v in _computed_with(each)}
+    for found, least in [(slots, 0), (counts, 1), (axes, 0), (ports, 0)]:
+        # Each may be any number that the rule gives, any of the others, or new.
+        most = max([least + 1, *(each + 1 for each in found if isinstance(each, int))])
+        most = min(max(most + least, len(found) - 1), _WIDEST)
+        for each in variables(*found):
+            if each not in given:
+                given[each] = choose(range(least, (_WIDEST if each in computed else most) + 1))
+    numbered = _numbered(goal, given, [*places, *slots, *counts, *axes, *ports])
+    return _completed(numbered, choose), computed.isdisjoint(given)
 
 
 def _name_operations(goal: Goal, choose: Choose) -> Goal:

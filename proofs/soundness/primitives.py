@@ -12,7 +12,7 @@ from clef.hypergraph.types import F64, I64
 from clef.proofs.soundness.arithmetic import NEAREST, Formula, Ieee, sort_of
 from clef.proofs.soundness.language import TYPES
 from clef.proofs.soundness.verdicts import UnsupportedError
-from clef.proofs.syntax import Call, Expression
+from clef.proofs.syntax import Call, Expression, show
 
 _LOWEST = -(1 << 63)
 
@@ -51,7 +51,9 @@ class Primitives:
                 if result is not None:
                     return result
                 raise UnsupportedError(f"this use of the primitive {head} has no model")
-        raise UnsupportedError(f"{expression!r} has no model")
+        raise UnsupportedError(
+            f"nothing gives {show(expression).removeprefix('; ')} a value that z3 has a model of"
+        )
 
     def _require(self, condition: Formula, result: Formula = None) -> Formula:
         self.needs.append(condition)

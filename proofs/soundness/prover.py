@@ -21,6 +21,8 @@ _decide = cache(deciding.decide)
 
 def verdict_on(rule: Rule, theory: Theory) -> Verdict:
     lints = [*_disequalities(rule, theory)]
+    if any(is_call(each, "panic") for each in rule.actions):
+        lints.append(Lint("abort", "its (panic ...) aborts the run whenever it matches"))
     try:
         goals = theory.goals(rule)
         for goal in goals:
@@ -54,8 +56,9 @@ def _derived(goal: Goal, theory: Theory, rule: Rule | None = None) -> Iterator[O
         return
     goals, complete = theory.unfold(goal, rule)
     yield from _decided(goals)
-    if not complete:
-        yield Outcome(complete=False)
+    if not (goals or complete or rule):
+        yield Outcome(doubt="its facts come from rules that cannot be checked")
+    yield Outcome(complete=complete)
 
 
 def _decided(goals: Sequence[Goal]) -> Iterator[Outcome]:

@@ -11,7 +11,7 @@ from clef.hypergraph.graph import NOWHERE, PROGRAM, Failure, Function, Hypergrap
 from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.machine import ArrayValue, storage_dtype
 from clef.hypergraph.terms import Control, Node, Term, Terms
-from clef.hypergraph.types import Array
+from clef.hypergraph.types import I64, Array
 from clef.hypergraph.verifier import verify
 from clef.proofs.soundness.evaluation import Datum, Environment, Evaluator, Value, element_type
 from clef.proofs.soundness.inference import OPAQUE, ir_type
@@ -29,15 +29,18 @@ def interpret(term: Expression, where: Environment, regions: Mapping[int, Region
         return [interpret(each, where, regions) for each in members(term)]
     if isinstance(term, Call) and term.head == "Inside":
         return interpret(term.arguments[1], where, regions)
+    if isinstance(term, Call) and term.head == "Opaque":
+        ports = range(len(OPAQUE[term.arguments[0]][1]))
+        return [interpret(Call("Result", (port, term)), where, regions) for port in ports]
     program = _Program(where, regions)
-    result = program.term(
-        Call("Result", (0, term)) if getattr(term, "head", "") == "Opaque" else term,
-        _FUNCTION,
-        frozenset(),
+    program.terms.controls[_FUNCTION].slots = [(program.term(term, _FUNCTION, frozenset()),)]
+    pair = (Wire(I64), Wire(I64))
+    functions = (
+        Function(PROGRAM, Region((), (), ())),
+        Function("swap", Region(pair, (), pair[::-1])),
     )
-    program.terms.controls[_FUNCTION].slots = [(result,)]
-    empty = Hypergraph((Function(PROGRAM, Region((), (), ())),), (Failure("", "", NOWHERE),))
-    graph = verify(Elaborator(program.terms).graph(empty))
+    outline = Hypergraph(functions, (Failure("", "", NOWHERE),))
+    graph = verify(Elaborator(program.terms).graph(outline))
     (value,) = Interpreter(graph, io.StringIO()).call(PROGRAM, program.arguments)
     element = element_type(term, regions)
     if not isinstance(value, ArrayValue):
@@ -86,10 +89,11 @@ class _Program:
             case Call("Out", (number, _)):
                 self.control(number, region, bound)
             case Call("Opaque", (operation, operands)):
-                takes, gives = OPAQUE[operation]
-                inputs = tuple(Wire(ir_type(each)) for each in takes)
+                inputs, outputs = (
+                    tuple(Wire(ir_type(t)) for t in each) for each in OPAQUE[operation]
+                )
                 self.terms.opaque.append(
-                    Op(operation, inputs, (Wire(ir_type(gives)),), {"code": 1})
+                    Op(operation, inputs, outputs, {"code": 1, "callee": "swap"})
                 )
                 payload = len(self.terms.opaque) - 1
                 return self.node("Opaque", (payload,), self.term(operands, region, bound))

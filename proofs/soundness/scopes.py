@@ -40,18 +40,21 @@ class Scopes:
         }
         loops = {number for number, each in self._regions.items() if each.kind != "Branch"}
         nested = _outs(*inner)
+        # A region may stand inside a loop whose results the rule does not speak of.
+        around = loops - _outs(*premises, *inner, claim)
         for region in sorted(self._regions.keys() - nested):
-            self._region(region, {}, frozenset([*binders, *loops]))
+            outer = {loop for loop in around if loop < region or region not in around}
+            self._region(region, {}, frozenset([*binders, *loops]) - outer)
         for premise in premises:
             self._walk(premise, {}, frozenset(_outs(premise)))
         for loop in loops:
             self._free[loop] = self._regions[loop].extent
-        around = {
+        unknown = {
             binder: unnamed(f"extent of the index {binder} around the rule")
             for binder in sorted(binders.keys() - self._free.keys())
         }
-        self._free |= around
-        return {**self._acyclic(), **{extent: {} for extent in around.values()}}
+        self._free |= unknown
+        return {**self._acyclic(), **{extent: {} for extent in unknown.values()}}
 
     def _acyclic(self) -> dict[Variable, Scope]:
         """An extent may not rest on its own index, even through other variables."""

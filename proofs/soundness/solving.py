@@ -10,7 +10,7 @@ from typing import Any
 import z3
 
 from clef.hypergraph.scalars import normalise
-from clef.hypergraph.types import I64, Array, element_of
+from clef.hypergraph.types import I64, Array, Scalar, element_of
 from clef.proofs.soundness import language
 from clef.proofs.soundness.arithmetic import Formula, Ieee
 from clef.proofs.soundness.cases import Case, width_of
@@ -18,7 +18,14 @@ from clef.proofs.soundness.encoding import Binding, Encoder, Needs, agree, index
 from clef.proofs.soundness.evaluation import TooLargeError
 from clef.proofs.soundness.goals import Goal
 from clef.proofs.soundness.inference import BOOLEAN, INDEX
-from clef.proofs.soundness.language import TYPES, Table, constant, is_arithmetic, is_call, type_term
+from clef.proofs.soundness.language import (
+    TYPES,
+    Table,
+    constant,
+    index_as,
+    is_call,
+    type_term,
+)
 from clef.proofs.soundness.primitives import number
 from clef.proofs.soundness.unification import unnamed
 from clef.proofs.syntax import (
@@ -35,6 +42,7 @@ from clef.proofs.syntax import (
 # In z3's own unit of work, so that a verdict does not depend on the machine. Time is a backstop.
 BRIEF, LONG = 400_000, 12_000_000
 _BACKSTOP_MILLISECONDS = 20_000
+_EMPTY_BINDER = 900
 _MOST_SPLITS = 65
 _LARGEST_ARRAY = 10_000
 _PLAIN_FLOATS = (0.0, 1.0, -1.0, 2.0, 3.0, 0.5, -0.0, math.inf, math.nan)
@@ -114,6 +122,10 @@ class Query:
                 needs.append(z3.BoolVal(left == right))
             case Call("safe", (term,)):
                 encoder.term(term, {}, needs)
+            case Call("made", (term,)):
+                needs += [
+                    encoder.held(c, []) for c in calls(term) if c.head in ("Float", "FloatBits")
+                ]
             case Call("computes", arguments):
                 for each in arguments:
                     encoder.arithmetic(each, needs, [])
@@ -134,19 +146,17 @@ class Query:
                 needs.append(z3.BoolVal(bool(self.case.regroups or exact)))
             case _:
                 encoder.arithmetic(statement, needs, given)
+                given += map(encoder.exists, self._idle(statement) if assumed is None else ())
         if assumed is None:
             return z3.Implies(z3.And(given), z3.And(needs))
         assumed += given
-        if statement.head != "computes":
-            # Where the rule's own arithmetic fails it claims nothing, and a lint says so.
-            for each in self._made(statement):
-                encoder.arithmetic(each, assumed, [])
         return z3.And(needs)
 
-    def _made(self, claim: Call) -> Iterator[Call]:
-        for each in calls(*claim.arguments):
-            if is_arithmetic(each) and all(map(is_arithmetic, calls(each))):
-                yield each
+    def _idle(self, premise: Call) -> list[Variable]:
+        """Terms that the claim does not evaluate. Anything is true of one in an empty loop."""
+        evaluated = variables(self.case.goal.claim)
+        scalars = (v for v in variables(premise) if isinstance(self.case.types.get(v), Scalar))
+        return [each for each in scalars if each not in evaluated]
 
     def _is_term(self, expression: Expression) -> bool:
         return expression in self.case.types or (
@@ -203,6 +213,7 @@ class Query:
         arrays = [z3.Not(encoder.uses(v, b)) for v in encoder.shapes for b in self.case.scopes[v]]
         wishes = [
             arrays,
+            *([encoder.exists(each)] for c in self.case.conditions for each in self._idle(c)),
             *([extent <= most for extent in encoder.extents] for most in (100, 8, 2)),
             *([each] for each in still),
             *([_is_plain(each, most) for each in unknowns] for most in (1000, 8, 1)),
@@ -250,6 +261,8 @@ class Query:
             for axis, (binder, extent) in enumerate(scope.items())
             if _value(model, self.encoder.uses(variable, binder))
         ]
+        if z3.is_false(model.eval(self.encoder.exists(variable))):
+            return index_as(type_, call("Idx", _EMPTY_BINDER, constant(I64, 0)))
         cells = self._cells(model, variable)
         result = constant(type_, next(iter(cells.values()), 0))
         for at, value in [*cells.items()][len(cells) > 1 :] if used else ():
@@ -264,6 +277,8 @@ def _is_plain(formula: Formula, most: int) -> Formula:
         type_ = TYPES[f"F{formula.ebits() + formula.sbits()}"]
         plain = _PLAIN_FLOATS[: max(most, 3)] + (1e16, -1e16, 0.1) * (most > 8)
         return z3.Or([formula == Ieee().constant(type_, each) for each in plain])
+    if z3.is_bool(formula):
+        return z3.BoolVal(True)
     if z3.is_real(formula):
         return z3.Or([formula == each for each in range(-min(most, 8), min(most, 8) + 1)])
     fits = most < 1 << formula.size() - 1

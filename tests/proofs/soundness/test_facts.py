@@ -28,6 +28,8 @@ def standings(text):
         (WRITE.format("j"), "(Disjoint l 0)", "both use the element"),
         ("(For l i) (Slot l k a (SubI t e (Param l k)))", '(Accumulates l k t "AddI")', "turns"),
         ("(= e (AddI t a b)) (Uncarried l a)", "(Uncarried l e)", "without the earlier ones"),
+        ("(For l i) (Slot m k z n) (!= l m)", "(Uncarried l (Out m k))", "without the earlier"),
+        ("(For l i) (Slots l c) (> c 3)", "(Independent l 0)", "is false"),
         ("(Width t w)", "(Regroups (F64))", "regrouped"),
         ("(Width t w)", "(Width t 8)", "not the width"),
         ("(Width t w)", "(union t (I8))", "different types"),
@@ -158,3 +160,40 @@ def test_a_rule_that_needs_a_long_derivation_is_reached():
         (rewrite (MaxSI t x (Int t 0)) x :when ((>= (low x) 0)))
     """)
     assert found["wraps"] == "refuted"
+
+
+def test_a_fact_about_a_term_in_an_empty_loop_says_nothing_of_others():
+    found = verdicts("""
+        (relation Below (Term Term))
+        ; means (Below x n) (>= (value x) 0) (< (value x) (value n))
+        (rule ((= i (Idx b n))) ((Below i n)) :name "index")
+        (rewrite (MinSI t i n) i :when ((Below i n) (Width t w)) :name "within")
+        (rewrite (MaxSI t n (Int t 1)) n :when ((Below i n)) :name "positive")
+    """)
+    assert [each.verdict for each in found.values()] == ["proved", "proved", "refuted"]
+    assert "(Idx" in found["positive"].counterexample.bindings["i"]
+
+
+def test_arithmetic_that_fails_in_a_meaning_makes_the_fact_false():
+    found = verdict("""
+        (relation Fits (Term i64))
+        ; means (Fits x n) (= (value x) (& (value x) (- (<< 1 n) 1)))
+        (rule ((= e (SubI (I64) x y))) ((Fits e 63)))
+    """)
+    assert found.verdict == "refuted"
+
+
+def test_a_fact_in_a_global_is_checked():
+    assert verdict("(let $fast (FastMath))").verdict == "refuted"
+    found = standings("""(relation Zero (Term)) (let $two (Zero (Int (I64) 2)))
+        (rewrite (SubI t x y) x :when ((Zero y)) :name "drop")""")
+    assert found["drop"] == "refuted"
+
+
+def test_a_datatype_that_rules_merge_is_no_record():
+    found = verdicts("""
+        (datatype Sign (Positive) (sign Term))
+        (rule ((= e (SubI t x y))) ((union (sign e) (Positive))))
+        (rewrite (MaxSI t x (Int t 0)) x :when ((= (sign x) (Positive))))
+    """)
+    assert all("merge values of Sign" in each.detail for each in found.values())

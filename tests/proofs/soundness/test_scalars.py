@@ -6,7 +6,7 @@ import pytest
 
 from clef.hypergraph.scalars import evaluate
 from clef.hypergraph.types import F32, I8
-from tests.proofs.proving import verdict
+from tests.proofs.proving import verdict, verdicts
 
 TRUE = [
     "(rewrite (MulI t x (Int t 2)) (AddI t x x))",
@@ -19,8 +19,8 @@ TRUE = [
     '(rewrite (CmpI t "slt" (Int t a) (Int t b)) (Int (I1) 1) :when ((!= t (I1)) (< a b)))',
     "(rewrite (AbsF t (NegF t x)) (AbsF t x))",
     "(rewrite (Exp t (NegF t (NegF t x))) (Exp t x))",
-    "(let $zero (Int (I64) 0)) (rewrite (MulI (I64) x $zero) $zero)",
     "(rule ((= e (AddI t a b)) (= e (SubI t a c))) ((union b (SubI t (Int t 0) c))))",
+    "(rewrite (Select t c x y) (Select t c x y) :when ((Flag b) (guard b))) (relation Flag (bool))",
     "(rewrite (AndI t _ (Int t 0)) (Int t 0))",
 ]
 # Each with something that its counterexample must show.
@@ -103,6 +103,7 @@ def test_a_rule_that_defeats_the_solver_says_where_it_was_proved():
         "(rewrite (MulI t x (Int t 1)) (NegF t x))",
         "(rewrite (Select t c x x) (AndI t x x))",
         "(rewrite (AddI t x (Int t 0)) (Nil))",
+        "(rule ((= e (SubI t x y))) ((Tabulate e e)))",
     ],
 )
 def test_a_right_side_that_cannot_be_typed_refutes(text):
@@ -112,6 +113,7 @@ def test_a_right_side_that_cannot_be_typed_refutes(text):
 @pytest.mark.parametrize(
     ("text", "standing", "kind", "shown"),
     [
+        ('(rule ((SubI t x y)) ((panic "no")))', "proved", "abort", "panic"),
         ("(rewrite (AddI (F32) x y) x)", "unknown", "untypeable", "(F32)"),
         ("(rewrite (AndI (I8) x (Int (I8) 255)) x)", "proved", "literal", "never matches"),
         ("(rewrite (AddI t (Int t a) (Int t b)) (Int t (+ a b)))", "proved", "abort", "t = (I64)"),
@@ -136,6 +138,8 @@ def test_lints(text, standing, kind, shown):
     ("text", "cause"),
     [
         ("(constructor Odd (Term) Term) (rewrite (Odd x) x)", "Odd"),
+        ("(rewrite (OrI t x y) (OrI t y x) :when ((= x (ordering-min x y))))", "ordering-min"),
+        ("(relation Never (Term)) (rewrite (AddI t x y) x :when ((Never y)))", "nothing"),
         ("(rewrite (Exp t (Float t c)) (Float t (exp c)))", "exp"),
         ("(rewrite (Int t n) (Int t 0) :when ((< n 0) (> n 0)))", "nothing"),
     ],
@@ -149,3 +153,15 @@ def test_a_rule_that_doubles_with_each_name_is_refused_quickly():
     names = "".join(f"(= x{n} (AddI t x{n + 1} x{n + 1}))" for n in range(60))
     found = verdict(f"(rule ({names}) ((union x0 x1)))")
     assert found.verdict == "unknown" and "more than" in found.detail
+
+
+def test_a_global_stands_for_its_definition():
+    rules = '(let $n (Int (I64) {})) (rewrite (MulI (I64) x $n) $n :name "absorb")'
+    assert [verdicts(rules.format(n))["absorb"].verdict for n in (0, 1)] == ["proved", "refuted"]
+    later = '(rewrite (MulI (I64) x n) n :name "absorb") (let n (Int (I64) 0))'
+    assert verdicts(later)["absorb"].verdict == "refuted"
+
+
+def test_a_law_of_powers_fails_when_the_exponents_wrap():
+    sides = "(MulI t (IPowI t x a) (IPowI t x b)) (IPowI t x (AddI t a b))"
+    assert verdict(f"(rewrite {sides})").verdict == "refuted"
