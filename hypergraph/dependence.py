@@ -130,17 +130,19 @@ class Dependences:
         for port, (_, parameter, following, _) in enumerate(slots_of(loop)):
             if isinstance(parameter.type, State):
                 what = f"it writes to the {parameter.type.resource}"
-                verdicts.append(self._handed_on(what, "writes", parameter, following))
+                verdicts.append(
+                    self._handed_on(what, "the next iteration writes", parameter, following)
+                )
             elif not isinstance(parameter.type, Array):
                 verdicts.append(self._accumulator(loop, port, parameter, following))
             elif self._versions_of.earliest(following, loop.regions[0]) is parameter:
                 verdicts.append(self._array(loop, port, parameter, local))
             else:
                 what = "each iteration makes an array for the next"
-                verdicts.append(self._handed_on(what, "reads it", parameter, following))
+                verdicts.append(self._handed_on(what, "that one reads it", parameter, following))
         return verdicts
 
-    def _handed_on(self, what: str, verb: str, parameter: Wire, following: Wire) -> Carried:
+    def _handed_on(self, what: str, use: str, parameter: Wire, following: Wire) -> Carried:
         """A dependence, from where a slot's next value is made to where it is first used."""
         maker, users = self.maker(following), [*self._users(parameter)]
         # A value that only feeds itself may be an accumulator; the other use is what blocks it.
@@ -148,7 +150,7 @@ class Dependences:
         if user is None:
             reason = "only the last iteration's value is kept"
         else:
-            reason = f"{what}, and the next iteration {verb} at line {user.location.line}"
+            reason = f"{what}, and {use} at line {user.location.line}"
         return Carried(reason=reason, location=maker.location if maker else None)
 
     def maker(self, wire: Wire) -> Op | None:
@@ -238,10 +240,13 @@ class Dependences:
         one_way = len(names) == 1 and names <= COMBINERS
         if one_way and following in versions and self._closed(versions):
             what = "it combines floats in an order that only --fast-math leaves open"
-            found = self._handed_on(what, "reads the result", parameter, following)
+            found = self._handed_on(
+                what, "the next iteration reads the result", parameter, following
+            )
             name = str(names.pop())
             return replace(found, combine=name) if name.endswith("f") else Carried(combine=name)
-        return self._handed_on("a value is computed here", "reads it", parameter, following)
+        what = "each iteration needs a value from the one before"
+        return self._handed_on(what, "reads it", parameter, following)
 
     def _array(self, loop: Op, port: int, parameter: Wire, local: set[Wire]) -> Carried:
         versions, uses = self._versions(loop, port, parameter)
