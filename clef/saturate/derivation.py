@@ -7,6 +7,7 @@ that they needed in turn.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -61,6 +62,8 @@ class _Slice:
         self.matches = matches
         self.used: dict[int, Location] = {}
         self._seen: set[Row] = set()
+        self._explained: set[int] = set()
+        self._towards: dict[Row, Row | None] = {}
         self._nodes = {
             _row(n): (owner, n) for owner, nodes in egraph.classes.items() for n in nodes
         }
@@ -99,25 +102,44 @@ class _Slice:
                     pending += [(each, place) for each in self._shared(self.matches[at])]
 
     def _reasons(self, row: Row, location: Location) -> Iterator[tuple[int, Location]]:
-        written = self._written[self._nodes[row][0]] if row in self._nodes else {}
-        for source, place in written.items():
-            yield from ((at, place) for at in self._path(source, row))
+        """A class's source nodes, and all that is asked of it, are joined to its first demand."""
+        if row in self._nodes:
+            owner = self._nodes[row][0]
+            written = self._written[owner]
+            sources = {row: written.get(row, location)} if owner in self._explained else written
+            if owner not in self._explained:
+                self._explained.add(owner)
+                self._root(row)
+            for source, place in sources.items():
+                yield from ((at, place) for at in self._path(source))
         if row in self._makers:
             yield self._makers[row], location
 
-    def _path(self, source: Row, target: Row) -> list[int]:
-        """The unions that took a source node to the target, or else to an operand of its own."""
-        self._forest.add_node(source)
-        paths = nx.single_source_shortest_path(self._forest, source)
-        ends = [target] if target in paths else [row for row in paths if row in self._dissolved]
-        if not ends:
-            return []
-        end = min(ends, key=lambda row: self._dissolved.get(row, 0))
-        steps = [self._forest.edges[edge]["match"] for edge in nx.utils.pairwise(paths[end])]
-        return steps if end == target else [*steps, self._dissolved[end]]
+    def _root(self, row: Row) -> None:
+        self._forest.add_node(row)
+        self._towards[row] = None
+        self._towards.update((far, near) for near, far in nx.bfs_edges(self._forest, row))
+
+    def _path(self, row: Row) -> Iterator[int]:
+        """The unions that took a node to its class's root, or else to an operand of its own."""
+        if row not in self._towards:
+            self._forest.add_node(row)
+            joined = nx.node_connected_component(self._forest, row)
+            last = min(
+                (each for each in joined if each in self._dissolved),
+                key=self._dissolved.__getitem__,
+                default=row,
+            )
+            self._root(last)
+            if last in self._dissolved:
+                yield self._dissolved[last]
+        # Each union is given once, so the walk ends where an earlier one passed.
+        while following := self._towards[row]:
+            yield self._forest.edges[row, following]["match"]
+            self._towards[row], row = None, following
 
     def _shared(self, match: Match) -> Iterator[Row]:
         """A class that a match reads twice may be two source terms that were joined before."""
         children = [c for row in match.needs if row in self._nodes for c in self._nodes[row][1][2]]
         for child in {each for each in children if children.count(each) > 1}:
-            yield from list(self._written[child])[:1]
+            yield from islice(self._written[child], 1)
