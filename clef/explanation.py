@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from clef import pipeline
 from clef.hypergraph.errors import Location
-from clef.hypergraph.extract.extraction import extract_with_choices
 from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.headroom import headroom
 from clef.options import Options
@@ -22,9 +21,8 @@ def steps_and_regions(
 ) -> tuple[dict[RegionReport | None, list[Step]], Stop]:
     """The steps of each region; under None, those outside all of them."""
     saturated = saturation.saturate(graph, options, journal=True)
-    egraph, extracted = saturated.egraph, pipeline.extract(saturated)
+    egraph, (extracted, chosen) = saturated.egraph, pipeline.extract_with_choices(saturated)
     regions = describe_regions(egraph, extracted, pipeline.schedule(extracted, options))
-    chosen = extract_with_choices(egraph)[1]
     homes = _homes(regions, extracted, egraph.graph)
     steps: dict[RegionReport | None, list[Step]] = {region: [] for region in (*regions, None)}
     for step in derivation(egraph, chosen, saturated.journal) if chosen else ():

@@ -3,14 +3,11 @@
 load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
-import hashlib
 import inspect
 import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -26,6 +23,7 @@ from clef.hypergraph.extract import extraction
 from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
+from clef.hypergraph.terms import Terms
 from clef.hypergraph.verifier import verify
 from clef.options import Options
 from clef.regions import RegionReport, describe_regions
@@ -35,7 +33,7 @@ from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
 from clef.saturate.saturation import Saturation
 from clef.toolchain import native
-from clef.toolchain.cache import cached
+from clef.toolchain.cache import cached, code_digest
 
 __all__ = [
     "Compilation",
@@ -49,6 +47,7 @@ __all__ = [
 ]
 
 _DEFAULTS = Options()
+_COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/**/*.py")
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
@@ -106,10 +105,15 @@ def saturate(graph: Hypergraph, options: Options = _DEFAULTS) -> Saturation:
     return saturation.saturate(graph, options)
 
 
-@headroom()
 def extract(saturated: Saturation) -> Hypergraph:
+    return extract_with_choices(saturated)[0]
+
+
+@headroom()
+def extract_with_choices(saturated: Saturation) -> tuple[Hypergraph, Terms | None]:
     try:
-        return verify(extraction.extract(saturated.egraph))
+        graph, choices = extraction.extract(saturated.egraph)
+        return verify(graph), choices
     except (MalformedGraphError, LookupError, TypeError, ValueError) as error:
         if not saturated.has_user_rules:
             raise
@@ -219,17 +223,8 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
         repr(rule_files(options.rules)),
         options.model_dump_json(),
         repr(targets.resolve(options)),
-        _own_version(),
+        code_digest(_COMPILER, ("egglog",)),
     ]
-
-
-@cache
-def _own_version() -> str:
-    root, digest = Path(__file__).parent, hashlib.sha256(version("egglog").encode())
-    for package in ("hypergraph", "emit", "proofs", "saturate"):
-        for path in sorted((root / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 @headroom()

@@ -155,21 +155,21 @@ class Dependences:
 
     def maker(self, wire: Wire) -> Op | None:
         """The operation that computes a wire, inside any branch or loop that only passes it out."""
-        pending = [wire]
+        pending, seen = [wire], {wire}
         for wire in pending:
             op = self.definition.get(wire)
             if op and op.name in ("branch", *LOOPS):
                 port = op.outputs.index(wire) + (op.name == "loop")
-                pending += [
-                    each.results[port] for each in op.regions if each.results[port] not in pending
-                ]
+                results = [each.results[port] for each in op.regions]
+                pending += [each for each in results if each not in seen]
+                seen.update(results)
             elif op and op.name != "constant":
                 return op
         return None
 
     def _users(self, start: Wire) -> Iterator[Op]:
         """The operations that read a wire, after any loops or copies that only pass it on."""
-        pending = [start]
+        pending, seen = [start], {start}
         for wire in pending:
             passed = []
             for op, port in self._takers[wire]:
@@ -184,7 +184,8 @@ class Dependences:
                     passed.append(op.outputs[port])
                 else:
                     yield op
-            pending += [each for each in passed if each not in pending]
+            pending += [each for each in passed if each not in seen]
+            seen.update(passed)
 
     def _versions(self, loop: Op, port: int, start: Wire) -> tuple[set[Wire], list[tuple[Op, int]]]:
         """The wires that carry `start` onwards within `loop`, and the operations that use them.
@@ -239,12 +240,14 @@ class Dependences:
             names.add(name if once and at >= 0 and (op.name != "reduce" or at == 0) else None)
         one_way = len(names) == 1 and names <= COMBINERS
         if one_way and following in versions and self._closed(versions):
+            name = str(names.pop())
+            if not name.endswith("f"):
+                return Carried(combine=name)
             what = "it combines floats in an order that only --fast-math leaves open"
             found = self._handed_on(
                 what, "the next iteration reads the result", parameter, following
             )
-            name = str(names.pop())
-            return replace(found, combine=name) if name.endswith("f") else Carried(combine=name)
+            return replace(found, combine=name)
         what = "each iteration needs a value from the one before"
         return self._handed_on(what, "reads it", parameter, following)
 

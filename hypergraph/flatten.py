@@ -190,11 +190,10 @@ class Flattener:
 def _is_rectangular(dense: Op) -> bool:
     """Whether no array or extent in it varies with its indices. Proofs of rules rely on that."""
     for body in dense.regions:
-        own = {*body.parameters, *(wire for op in body.walk() for wire in op.outputs)}
+        outer = set(body.captures)
         for op in body.ops:
-            makes_array = any(isinstance(wire.type, Array) for wire in op.outputs)
-            if makes_array or (op.name in DENSE and not own.isdisjoint(extents_of(op, 0))):
+            if any(isinstance(wire.type, Array) for wire in op.outputs):
                 return False
-            if op.name in DENSE and not _is_rectangular(op):
+            if op.name in DENSE and not (outer >= {*extents_of(op, 0)} and _is_rectangular(op)):
                 return False
     return True

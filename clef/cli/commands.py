@@ -159,10 +159,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, command: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+    def named(name: str, command: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
-        subparser.add_argument("file", type=Path, metavar="FILE")
         subparser.set_defaults(command=command)
+        return subparser
+
+    def add(name: str, command: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+        subparser = named(name, command)
+        subparser.add_argument("file", type=Path, metavar="FILE")
         return subparser
 
     running = add("run", run)
@@ -178,10 +182,6 @@ def _parser() -> argparse.ArgumentParser:
         flags.add_compile_options(subparser)
     add("hash", digest)
     flags.add_compile_options(add("explain", explain))
-    for command, module in ((proving.prove, proving), (confluence.confluence, confluence)):
-        subparser = commands.add_parser(
-            command.__name__, help=command.__doc__, description=command.__doc__
-        )
-        subparser.set_defaults(command=command)
-        module.add_arguments(subparser)
+    proving.add_arguments(named("prove", proving.prove))
+    confluence.add_arguments(named("confluence", confluence.confluence))
     return parser

@@ -1,13 +1,10 @@
 """Verdicts on rules and certificates of rulesets: found once, and cached by content."""
 
-import hashlib
 import json
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
-from importlib.metadata import version
-from pathlib import Path
+from functools import lru_cache
 
 from pydantic import TypeAdapter
 
@@ -15,7 +12,7 @@ from clef.proofs.soundness.verdicts import Verdict
 from clef.saturate import engine
 from clef.saturate.engine import RuleError, UnsoundRuleError
 from clef.saturate.messages import Errand, Listing, Request, RuleFile
-from clef.toolchain.cache import remembered
+from clef.toolchain.cache import code_digest, remembered
 
 type Files = tuple[RuleFile, ...]
 
@@ -106,16 +103,7 @@ def certificates(files: Files, without: tuple[str, ...]) -> dict[str, list[str]]
     return found
 
 
-@cache
 def _prover() -> str:
     """The code that verdicts rest on, which includes the meaning of each operation."""
-    root = Path(__file__).parent.parent
-    digest = hashlib.sha256(" ".join(map(version, ["z3-solver", "hypothesis", "egglog"])).encode())
-    folders = [
-        (root / "proofs").rglob("*.py"),
-        (root / "hypergraph").glob("*.py"),
-        (root / "saturate").glob("*.py"),
-    ]
-    for path in sorted(path for folder in folders for path in folder):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    code = ("proofs/**/*.py", "hypergraph/*.py", "saturate/*.py")
+    return code_digest(code, ("z3-solver", "hypothesis", "egglog"))

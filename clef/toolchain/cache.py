@@ -13,6 +13,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from clef.hypergraph.errors import ClefError
@@ -40,7 +41,9 @@ def cached(key_parts: Sequence[str | bytes], suffix: str, build: Callable[[Path]
     On a miss, `build` writes the path that it is given, and says whether the result may be kept.
     """
     root = cache_folder()
-    entry = root / _key([*key_parts, suffix, host.identity(), _tool_stamps(), _driver_digest()])
+    # This package holds the passes and flags that are given to the tools.
+    driver = code_digest(("toolchain/*",), ())
+    entry = root / _key([*key_parts, suffix, host.identity(), _tool_stamps(), driver])
     for path in entry.glob("*"):
         with contextlib.suppress(OSError):
             if path.name == _digest(path) + suffix:
@@ -73,6 +76,14 @@ def remembered(key_parts: Sequence[str], compute: Callable[[], bytes]) -> bytes:
         return compute()
 
 
+@functools.cache
+def code_digest(patterns: tuple[str, ...], distributions: tuple[str, ...]) -> str:
+    """A part of a key: those of our files that match, and the versions of what they call."""
+    root = Path(__file__).parent.parent
+    paths = sorted(path for pattern in patterns for path in root.glob(pattern) if path.is_file())
+    return _key([*map(version, distributions), *(path.read_bytes() for path in paths)])
+
+
 def _key(parts: Iterable[str | bytes]) -> str:
     # Hashing each part first keeps ("ab", "c") apart from ("a", "bc").
     encoded = (p.encode(errors="surrogatepass") if isinstance(p, str) else p for p in parts)
@@ -92,13 +103,6 @@ def _tool_stamps() -> str:
         # It is for `build` to say whether it needs them.
         return ""
     return repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths])
-
-
-@functools.cache
-def _driver_digest() -> str:
-    """Covers the passes and flags that this package gives to the tools."""
-    files = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
-    return _key(path.read_bytes() for path in files)
 
 
 def _scratch_folder(scratch: Path) -> Path:

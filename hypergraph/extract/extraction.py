@@ -14,11 +14,7 @@ from clef.hypergraph.graph import Hypergraph, JointFact
 from clef.hypergraph.terms import Terms
 
 
-def extract(egraph: EGraph) -> Hypergraph:
-    return extract_with_choices(egraph)[0]
-
-
-def extract_with_choices(egraph: EGraph) -> tuple[Hypergraph, Terms | None]:
+def extract(egraph: EGraph) -> tuple[Hypergraph, Terms | None]:
     """The cheapest program that is found, and its node for each class.
 
     If the choices break a scope, it is the source's own program, with no choices.

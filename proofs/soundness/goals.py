@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from clef.proofs.soundness import language
-from clef.proofs.soundness.language import is_arithmetic, is_call, is_term
+from clef.proofs.soundness.language import is_arithmetic, is_call
 from clef.proofs.soundness.unification import bind, is_named, resolve, unnamed
 from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import (
@@ -105,18 +105,20 @@ class Translator:
         self.text, self.meanings = text, meanings
         self._rules_before = text.rules_before()
         self._positions = {rule.location: at for at, rule in enumerate(text.rules)}
-        self.merged = {sort for rule in text.rules for sort in self._merged(rule)} - {
-            "Term",
-            "Type",
-        }
+        merged = {sort for rule in text.rules for sort in self._merged(rule)}
+        self.merged = merged - {"Term", "Type"}
 
     def _merged(self, rule: Rule) -> Iterator[str | None]:
-        sorts, declarations = self.sorts(*rule.query), self.text.declarations
-        for side in (
-            s for each in calls(*rule.actions) if each.head == "union" for s in each.arguments
-        ):
-            declared = declarations.get(side.head) if isinstance(side, Call) else None
-            yield declared.output if declared else sorts.get(side)
+        for each in calls(*rule.actions):
+            if each.head == "union":
+                yield from (self.sort_of(side, rule) for side in each.arguments)
+
+    def sort_of(self, expression: Expression, rule: Rule) -> str | None:
+        """Of a variable of the rule's query, or of a call of something that is declared."""
+        if not isinstance(expression, Call):
+            return self.sorts(*rule.query).get(expression)
+        declared = self.text.declarations.get(expression.head)
+        return declared.output if declared else None
 
     def is_global(self, name: str, rule: Rule) -> bool:
         position = self._positions.get(rule.location, len(self.text.rules))
@@ -248,9 +250,7 @@ class _Translation:
         return [fact]
 
     def is_term(self, expression: Expression) -> bool:
-        if isinstance(expression, Variable):
-            return self.sorts.get(expression) == "Term"
-        return is_term(expression) and expression.head not in language.TYPES
+        return language.is_value(expression, self.sorts)
 
     def is_data(self, expression: Expression) -> bool:
         return _is_record(expression) or self.sorts.get(expression, "Term") not in ("Term", "Type")
@@ -289,20 +289,21 @@ def _oriented(goal: Goal) -> Iterator[Goal]:
 
     if rank(right, left) > rank(left, right):
         left, right = right, left
-    yield replace(goal, premises=(left, *goal.premises), claim=call("union", left, right))
-    yield from _releases(replace(goal, premises=(left, *goal.premises)), left, right)
+    goal = replace(goal, premises=(left, *goal.premises), claim=call("union", left, right))
+    yield goal
+    yield from _releases(goal, left, right)
 
 
 def _releases(goal: Goal, left: Expression, right: Expression) -> Iterator[Goal]:
     """What the right side must stand, if it takes something out of an `Inside`."""
-    bound = {each.arguments[0] for each in calls(left) if each.head == "Idx"}
-    held = _holds(left) - bound
-    new = [each for each in calls(right) if each not in {*calls(left)} and held - _holds(each)]
+    old = set(calls(left))
+    held = _holds(left) - {each.arguments[0] for each in old if each.head == "Idx"}
+    new = [each for each in calls(right) if each not in old and held - _holds(each)]
     if any(each.head in _READS for each in new):
         yield replace(goal, claim=call("safe", right))
     is_freed = is_call(left, "Inside", "Cons", "Idx") and held - _holds(right)
     extents = (e for each in new if each.head in ("Idx", "Contract") for e in each.arguments[1:4])
-    inside = {each.arguments[1] for each in calls(left) if each.head == "Inside"}
+    inside = {each.arguments[1] for each in old if each.head == "Inside"}
     if is_freed or not inside.isdisjoint(parts(*extents)):
         yield replace(goal, claim=Call("frees"))
 

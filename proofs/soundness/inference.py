@@ -17,7 +17,7 @@ from clef.hypergraph.scalars import (
 from clef.hypergraph.terms import OPERATION_OF
 from clef.hypergraph.types import I1, I64, Array, Scalar, Type
 from clef.proofs.soundness import language
-from clef.proofs.soundness.language import TYPES, is_call, is_term, members, type_term
+from clef.proofs.soundness.language import TYPES, is_call, members, type_term
 from clef.proofs.soundness.unification import resolve, unify, unnamed
 from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import (
@@ -110,9 +110,7 @@ class Inference:
                 self._combiner(type_, operation, premise)
 
     def _is_term(self, expression: Expression) -> bool:
-        if isinstance(expression, Variable):
-            return self._sorts.get(expression) == "Term"
-        return is_term(expression) and expression.head not in TYPES
+        return language.is_value(expression, self._sorts)
 
     def term(self, term: Expression) -> Expression:
         if isinstance(term, Variable):

@@ -183,7 +183,7 @@ class _Judgement:
     def _check(self, statement: Call, where: Environment) -> Counterexample | str | None:
         found: Counterexample | str | None
         match statement:
-            case Call("union" | "=", (left, right)) if _is_value(left):
+            case Call("union" | "=", (left, right)) if language.is_value(left, {}):
                 return self._compare(left, right, where, assumed=statement.head == "=")
             case Call("made"):
                 found = None
@@ -282,12 +282,6 @@ class _Judgement:
             case Call(head, arguments):
                 return Call(head, tuple(self._with_values(each, where) for each in arguments))
         return expression
-
-
-def _is_value(expression: Expression) -> bool:
-    return isinstance(expression, Table) or (
-        language.is_term(expression) and expression.head not in TYPES
-    )
 
 
 def _constant_fault(term: Call, *, strict: bool, rounded: bool = False) -> str | None:

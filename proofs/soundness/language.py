@@ -83,6 +83,13 @@ def is_term(expression: Expression) -> bool:
     return isinstance(expression, Call) and expression.head in TERMS
 
 
+def is_value(expression: Expression, sorts: Mapping[Variable, str]) -> bool:
+    """Whether it has the sort `Term`, as a pattern, a variable or an instance's array."""
+    if isinstance(expression, Variable):
+        return sorts.get(expression) == "Term"
+    return isinstance(expression, Table) or (is_term(expression) and expression.head not in TYPES)
+
+
 def is_arithmetic(expression: Expression) -> bool:
     """Whether it applies one of egglog's primitives."""
     return isinstance(expression, Call) and not any(

@@ -11,7 +11,7 @@ from clef.proofs.soundness.goals import Goal
 from clef.proofs.soundness.language import is_call
 from clef.proofs.soundness.theory import Theory
 from clef.proofs.soundness.verdicts import Lint, UnsupportedError, Verdict
-from clef.proofs.syntax import Call, Rule, Variable, calls, show
+from clef.proofs.syntax import Call, Rule, calls, show
 
 FEWEST_TESTS = 20
 THOROUGH_DERIVATIONS = 3
@@ -166,11 +166,9 @@ def _aborts(goal: Goal, theory: Theory) -> list[Lint]:
 
 
 def _disequalities(rule: Rule, theory: Theory) -> Iterator[Lint]:
-    sorts, declarations = theory.translator.sorts(*rule.query), theory.text.declarations
     for each in calls(*rule.query):
         for side in each.arguments if is_call(each, "!=", "bool-!=") else ():
-            declared = declarations.get(side.head) if isinstance(side, Call) else None
-            sort = sorts.get(side) if isinstance(side, Variable) else declared and declared.output
+            sort = theory.translator.sort_of(side, rule)
             # No two types are ever merged.
             if sort in theory.text.sorts and sort != "Type":
                 cause = (

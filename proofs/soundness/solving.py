@@ -107,11 +107,11 @@ class Query:
 
     def _holds(self, statement: Call, assumed: Needs | None) -> Formula:
         """`assumed` is None for a premise. For the claim, it gains what is taken for granted."""
-        encoder = self.encoder
+        encoder, sorts = self.encoder, dict.fromkeys(self.case.types, "Term")
         given: Needs = []
         needs: Needs = []
         match statement:
-            case Call("union" | "=", (left, right)) if self._is_term(left):
+            case Call("union" | "=", (left, right)) if language.is_value(left, sorts):
                 one = encoder.term(left, {}, given)
                 other = encoder.term(right, {}, given if assumed is None else needs)
                 needs.append(agree(one, other, given, given if assumed is None else needs))
@@ -157,11 +157,6 @@ class Query:
         evaluated = variables(self.case.goal.claim)
         scalars = (v for v in variables(premise) if isinstance(self.case.types.get(v), Scalar))
         return [each for each in scalars if each not in evaluated]
-
-    def _is_term(self, expression: Expression) -> bool:
-        return expression in self.case.types or (
-            language.is_term(expression) and expression.head not in TYPES
-        )
 
     def can_match(self) -> bool:
         return not self.case.literals or _check(self.on_literals, BRIEF)[0] != z3.unsat
