@@ -1,0 +1,1 @@
+"""The Bril front end."""
