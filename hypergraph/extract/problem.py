@@ -1,8 +1,14 @@
 """An e-graph with additive costs: all that an extractor sees."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from clef.hypergraph.errors import ClefError
+
+# Sums that differ by less than this share of themselves are equal but for rounding.
+ROUNDING = 1e-12
 
 
 class ENode(NamedTuple):
@@ -29,3 +35,24 @@ class Solution(NamedTuple):
 type CostModel = Callable[[ENode], float]
 # It is given the seconds that it may take.
 type Extractor = Callable[[Problem, float], Solution]
+
+
+class NoFiniteTermError(ClefError):
+    """A root whose every term is infinite, or which has no node."""
+
+    def __init__(self, eclass: int) -> None:
+        super().__init__(f"the root class {eclass} has no finite term")
+        self.eclass = eclass
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return type(self), (self.eclass,)
+
+
+def cheaper(cost: float, other: float) -> bool:
+    return cost < other and not math.isclose(cost, other, rel_tol=ROUNDING)
+
+
+def dag_cost(problem: Problem, solution: Solution) -> float:
+    """Each class counts once, however many nodes use it."""
+    nodes = problem.nodes
+    return sum((nodes[node].cost for node in solution.choices.values()), 0.0)

@@ -1,0 +1,95 @@
+"""The exact extractor: integer programs, started from the greedy choice, in a limited time."""
+
+import contextlib
+import importlib
+import os
+import signal
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from multiprocessing import Pipe
+
+from clef.hypergraph.extract.candidates import Candidates, Choices, candidates
+from clef.hypergraph.extract.greedy import greedy_among
+from clef.hypergraph.extract.problem import Problem, Solution, cheaper
+from clef.hypergraph.headroom import headroom
+
+# A wait on a pipe is limited to what a C int holds in milliseconds.
+_LONGEST_WAIT = 3600.0
+
+# New nodes for some classes; or, last of all, whether the result is proved optimal.
+type _News = Choices | bool
+
+
+def exact(problem: Problem, seconds: float) -> Solution:
+    """Never worse than `greedy` in the same time, and changed from it only where that gains."""
+    deadline = time.monotonic() + seconds
+    with headroom():
+        graph, start = greedy_among(candidates(problem), deadline)
+        if start.optimal or time.monotonic() >= deadline:
+            return start
+        # Here, so that it is imported once and not in every fork.
+        importlib.import_module("clef.hypergraph.extract.integer_program")
+        first = dict(start.choices)
+        chosen, proved = dict(first), False
+        for news in _forked(lambda tell: _optimise(graph, first, deadline, tell), deadline):
+            if isinstance(news, bool):
+                proved = news
+            else:
+                chosen.update(news)
+        choices = first if chosen == first else graph.reached(chosen)
+        if choices is None or cheaper(graph.cost(first), graph.cost(choices)):
+            return start
+        return Solution(choices, proved)
+
+
+def _optimise(
+    graph: Candidates, start: Choices, deadline: float, tell: Callable[[_News], None]
+) -> None:
+    from clef.hypergraph.extract.integer_program import optimise
+    from clef.hypergraph.extract.pruning import independent_parts
+
+    parts = independent_parts(graph, start)
+    proved = True
+    for part in parts:
+        proved &= optimise(part, deadline, tell)
+    tell(proved)
+
+
+def _forked(work: Callable[[Callable[[_News], None]], None], deadline: float) -> Iterator[_News]:
+    """What the work tells before the deadline.
+
+    HiGHS looks at the clock too seldom in presolve and at the root, and only a process can be
+    stopped from outside. `multiprocessing` would refuse to start one from a pool's worker.
+    """
+    receiver, sender = Pipe(duplex=False)
+    with receiver:
+        with sender, warnings.catch_warnings():
+            # The fork takes no lock of another thread's, and would be ended if it waited for one.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            process = os.fork()
+            if not process:
+                try:
+                    receiver.close()
+                    work(sender.send)
+                except Exception as error:
+                    sender.send(error)
+                finally:
+                    os._exit(0)
+        try:
+            while (left := deadline - time.monotonic()) > 0:
+                if not receiver.poll(min(left, _LONGEST_WAIT)):
+                    continue
+                try:
+                    news = receiver.recv()
+                except (EOFError, OSError):
+                    return
+                if isinstance(news, MemoryError):
+                    return
+                if isinstance(news, Exception):
+                    raise news
+                yield news
+        finally:
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
