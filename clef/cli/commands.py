@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clef import pipeline
-from clef.cli import confluence, exits, flags, proving
+from clef.cli import confluence, exits, extracting, flags, proving
 from clef.cli.execution import native_environment
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
@@ -184,4 +184,5 @@ def _parser() -> argparse.ArgumentParser:
     flags.add_compile_options(add("explain", explain))
     proving.add_arguments(named("prove", proving.prove))
     confluence.add_arguments(named("confluence", confluence.confluence))
+    extracting.add_arguments(named("extract", extracting.extract_file))
     return parser

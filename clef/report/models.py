@@ -1,5 +1,6 @@
-"""The JSON of the main job and of `clef prove`. Users script against these keys."""
+"""The JSON of the main job, `clef prove` and `clef extract`. Users script against these keys."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -89,6 +90,13 @@ class RuleReport(_Record):
 class ProofReport(_Record):
     version: Literal[1] = 1
     rules: tuple[RuleReport, ...]
+
+
+class ExtractionReport(_Record):
+    version: Literal[1] = 1
+    cost: float
+    optimal: bool
+    choices: Mapping[str, str]  # a node's id for each class's id
 
 
 class CorpusReport(_Record):
