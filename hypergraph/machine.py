@@ -129,7 +129,7 @@ class Machine:
 
 
 def c_format(template: str, values: Sequence[Number]) -> str:
-    """What printf writes. Python's `%` differs only in lengths and unsigned conversions."""
+    """What printf writes. Python's `%` differs only in lengths, unsigned conversions and %c."""
     remaining = list(values)
     arguments: list[Number] = []
 
@@ -139,9 +139,13 @@ def c_format(template: str, values: Sequence[Number]) -> str:
             arguments.extend(remaining.pop(0) for _ in range(flags.count("*") + 1))
             if conversion in "uxXo":
                 arguments[-1] %= 1 << 64
+            elif conversion == "c":
+                arguments[-1] = bytes([arguments[-1] % 256]).decode(errors="surrogateescape")
         return f"%{flags}{conversion}"
 
-    return re.sub(r"%([-+ #\d.*]*)(?:ll)?(.)", translate, template) % tuple(arguments)
+    text = re.sub(r"%([-+ #\d.*]*)(?:ll)?(.)", translate, template) % tuple(arguments)
+    # Each %c is one byte, and several of them may spell one character.
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def leading_float(text: bytes, type_: Scalar) -> float:
