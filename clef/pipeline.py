@@ -53,12 +53,15 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
-    """A script; or a kernel file, specialised to its inputs."""
+    """A script or a Bril program; or a kernel file, specialised to its inputs."""
     path = Path(path)
+    if entry_for(path).is_bril:
+        from clef.frontends.bril import program, reading
+
+        return verify(program.translate(reading.read(path)))
     if path.suffix.lower() != ".py":
-        raise Refusal(
-            "no front end reads this kind of file; Python files end in .py", Location(str(path))
-        )
+        cause = "no front end reads this kind of file; they read .py, .bril and Bril's .json"
+        raise Refusal(cause, Location(str(path)))
     case = entry_for(path).kernel()
     if case is None:
         return verify(load_script(path, speculate=speculate))

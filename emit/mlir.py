@@ -156,6 +156,8 @@ class _Printer:
             case "call":
                 callee = symbol(op.attributes["callee"])
                 return f"func.call {callee}({inputs}) : ({given}) -> ({result})"
+            case "bitcast":
+                return f"arith.bitcast {inputs} : {given} to {result}"
             case "allocate":
                 return f"memref.alloc({self._index(op.inputs[0])}) : {result}"
             case "free":

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region
@@ -77,8 +78,11 @@ def digest(graph: Hypergraph) -> str:
     """A hash of what the program does on the runs in which no check fails."""
     graph = canonical(_parameters_by_use(canonical(graph, assume_success=True)))
     numbers = {function.name: str(number) for number, function in enumerate(graph.functions)}
-    functions = [
-        Function(numbers[each.name], each.body, each.attributes) for each in graph.functions
-    ]
+    functions = []
+    for each in graph.functions:
+        attributes = dict(each.attributes)
+        if "command_line" in attributes:
+            attributes["command_line"] = [kind for _, kind in CommandLine.of(graph).parameters]
+        functions.append(Function(numbers[each.name], each.body, attributes))
     text = show(Hypergraph(tuple(functions)), numbers)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -1,5 +1,6 @@
 """The reference interpreter. It runs a graph of any stage."""
 
+import struct
 import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -8,26 +9,28 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.machine import ArrayValue, Machine, c_format, leading_float, storage_dtype
 from clef.hypergraph.operations import SCIENTIFIC_BYTES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
-from clef.hypergraph.types import Scalar, Vector, element_of
+from clef.hypergraph.types import F64, Scalar, Vector, element_of
 
 type _Frame = dict[Wire, Any]
 
 
-def run_script(graph: Hypergraph, out: TextIO, err: TextIO) -> int:
-    """Run a whole program, and return its exit status."""
-    interpreter = Interpreter(graph, out, err)
-    if graph.scheduled:
+def run_script(graph: Hypergraph, out: TextIO, err: TextIO, words: Sequence[str] = ()) -> int:
+    """Run a whole program with these arguments, and return its exit status."""
+    interpreter, line = Interpreter(graph, out, err), CommandLine.of(graph)
+    if graph.scheduled and not graph.function("main").body.parameters:
         return int(interpreter.call("main", [])[0])
-    status = interpreter.call(PROGRAM, [None])[0]
+    console = [] if graph.scheduled else [None]
+    status = interpreter.call(PROGRAM, [*console, *line.values(words)])[0]
     if status:
         err.write(graph.failures[status - 1].report)
-    return int(status != 0)
+    return line.error_status if status else 0
 
 
 class Interpreter:
@@ -107,6 +110,9 @@ class Interpreter:
                 return []
             case "call":
                 return self._region(self._bodies[attributes["callee"]], values, {})
+            case "bitcast":
+                source, target = "qd" if type_ is F64 else "dq"
+                return [*struct.unpack(target, struct.pack(source, *values))]
             case "undefined":
                 return [normalise(element_of(op.output.type), 0)]
             case "check":

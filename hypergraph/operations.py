@@ -20,12 +20,16 @@ class Signature(NamedTuple):
 
 SHARED = {
     "constant": Signature("", "s", attributes=("value",)),
+    # The same 64 bits, from integer to float or back. Rules take all NaNs for one, and this
+    # tells them apart, so it is no scalar operation.
+    "bitcast": Signature("s", "s"),
     # count, initial values -> final values. Body: index, values -> next values.
     "for": Signature("nx*", "x*", 1),
     # Body: values -> whether to go on, next values. It runs at least once.
     "loop": Signature("x*", "x*", 1),
     # condition -> the results of the first region if it is true, else of the second.
     "branch": Signature("c", "x*", 2),
+    # The callee may overwrite, free or return the arrays at the optional positions `takes`.
     "call": Signature("x*", "x*", attributes=("callee",)),
     # Regions that share nothing they write -> the results of each, one after another.
     "concurrent": Signature("", "x*", None),

@@ -1,5 +1,6 @@
 """The types of wires."""
 
+import os
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -85,6 +86,11 @@ def element_of(type_: Type) -> Scalar:
     if isinstance(type_, State):
         raise TypeError(f"{type_} holds no scalars")
     return element_of(type_.element)
+
+
+def most_elements(size: int) -> int:
+    """How many elements of this many bytes fit in this machine's memory."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // size
 
 
 def parse_type(text: str) -> Type:

@@ -15,7 +15,7 @@ from clef.hypergraph.scalars import (
     converts,
     normalise,
 )
-from clef.hypergraph.types import I1, I64, Array, Buffer, Scalar, State, Type, Vector, element_of
+from clef.hypergraph.types import F64, I1, I64, Array, Buffer, Scalar, State, Type, Vector, element_of
 
 
 def verify(graph: Hypergraph) -> Hypergraph:
@@ -141,6 +141,8 @@ class _Verifier:
                 return repr(normalise(element, value)) == repr(value)
             case "extent", [Array(_, rank)], _:
                 return op.attributes["axis"] in range(rank)
+            case "bitcast", _, _:
+                return {*inputs, *outputs} == {I64, F64}
             case "parallel", _, _:
                 return regions == [([I64], [])]
             case "call", _, _:

@@ -58,7 +58,8 @@ class Versions:
         if op.name == "call":
             updated = self._updates.get(op.attributes["callee"], {})
             pairs = [(op.outputs[result], op.inputs[at]) for result, at in updated.items()]
-            return [old for _, old in pairs], pairs
+            given = [op.inputs[at] for at in op.attributes.get("takes", ())]
+            return [*(old for _, old in pairs), *given], pairs
         if op.name in LOOPS:
             slots = [*slots_of(op)]
             kept = [

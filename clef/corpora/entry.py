@@ -19,6 +19,10 @@ class Entry:
     path: Path
     description: Path | None = None  # NPBench's JSON file, for one of its kernels
 
+    @property
+    def is_bril(self) -> bool:
+        return self.description is None and self.path.suffix.lower() in (".bril", ".json")
+
     def kernel(self) -> KernelCase | None:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:

@@ -35,7 +35,7 @@ def compile_library(mlir: str, output: Path) -> None:
 
 
 def compile_executable(mlir: str, output: Path) -> None:
-    """The text defines `func.func @main() -> i32`."""
+    """The text defines `@main`, which gives an i32 and may take C's two arguments."""
     tools = find_tools()
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         start = Path(folder, "start.o")

@@ -62,8 +62,12 @@ class _Buffers(Nests):
 
     def lowered(self) -> Function:
         builder, body = self.builder, self._function.body
-        layouts = self._function.attributes.get("layouts")
+        attributes, owned = self._function.attributes, dict[Wire, Right]()
+        layouts = attributes.get("layouts")
         for at, wire in enumerate(body.parameters):
+            if at in attributes.get("takes", ()):
+                owned |= self._receive([wire], [*map(builder.parameter, carrier_types(wire.type))])
+                continue
             if not isinstance(wire.type, Array) or (layouts and layouts[at] is None):
                 self._receive([wire], [*map(builder.parameter, carrier_types(wire.type))])
                 continue
@@ -77,11 +81,12 @@ class _Buffers(Nests):
         updated = {
             result: body.parameters[at] for result, at in self._updates[self._function.name].items()
         }
-        rights = dict.fromkeys(updated.values(), Right.WRITE)
+        rights = dict.fromkeys(updated.values(), Right.WRITE) | owned
         results = self._region(
             body, rights, {at: self.stored[wire] for at, wire in updated.items()}
         )
-        return Function(self._function.name, builder.root.close(results), {"public": False})
+        kept = {name: value for name, value in attributes.items() if name == "command_line"}
+        return Function(self._function.name, builder.root.close(results), {"public": False, **kept})
 
     def _receive(self, wires: Wires, carriers: Wires) -> dict[Wire, Right]:
         """Bind values to their carriers. The arrays among them are owned."""
@@ -279,6 +284,8 @@ class _Buffers(Nests):
                 stored, right = self._take(wire, Right.WRITE, needed=op.inputs.count(wire) > 1)
                 self._give(updated[at], stored, right)
                 inputs.extend(stored.wires)
+            elif at in op.attributes.get("takes", ()):
+                inputs.extend(self._send(wire, needed=op.inputs.count(wire) > 1))
             else:
                 inputs.extend(
                     self.stored[wire].wires

@@ -8,8 +8,10 @@ buffer of its kind. A new array is its address, which the caller must free, and 
 from dataclasses import replace
 
 from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
 from clef.hypergraph.schedule import memory
+from clef.hypergraph.schedule.arguments import read_arguments
 from clef.hypergraph.types import F32, F64, I1, I32, I64, Buffer, element_of
 
 ENTRY = "entry"
@@ -29,27 +31,37 @@ def _call(builder: Builder, function: Function, inputs: Wires) -> Wires:
 
 
 def _main(graph: Hypergraph) -> Function:
-    builder = Builder()
-    (status,) = _call(builder, graph.function(PROGRAM), [])
-    report = memory.text(builder, "")
-    for code, failure in enumerate(graph.failures, 1):
-        printable = failure.report.encode(errors="backslashreplace").decode().replace("\0", "\\0")
-        report = builder.select(
-            builder.compare("eq", status, code),
-            memory.text(builder, printable.replace("%", "%%")),
-            report,
-        )
-    failed = builder.compare("ne", status, 0)
+    builder, program, line = Builder(), graph.function(PROGRAM), CommandLine.of(graph)
+    error_status = builder.constant(line.error_status, I32)
 
-    def complain() -> None:
+    def text(message: str) -> Wire:
+        printable = message.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+        return memory.text(builder, printable.replace("%", "%%"))
+
+    def complain(report: Wire) -> None:
         memory.foreign(builder, "fflush", [builder.constant(0)], I32, pointers=(0,))
         inputs = [builder.constant(_STANDARD_ERROR, I32), report]
         memory.foreign(builder, "dprintf", inputs, I32, pointers=(1,), fixed=2)
 
-    builder.branch(failed, complain)
-    return Function(
-        "main", builder.root.close([builder.scalar("extui", failed, to=I32)]), {"public": True}
-    )
+    def refuse(condition: Wire, message: str) -> None:
+        def leave() -> None:
+            complain(text(f"error: {message}\n"))
+            memory.foreign(builder, "exit", [error_status], I32)
+
+        builder.branch(condition, leave)
+
+    inputs: Wires = []
+    if "command_line" in program.attributes:
+        count, vector = builder.parameter(I32), builder.parameter(I64)
+        inputs = read_arguments(builder, line, count, vector, refuse)
+    (status,) = _call(builder, program, inputs)
+    report = text("")
+    for code, failure in enumerate(graph.failures, 1):
+        report = builder.select(builder.compare("eq", status, code), text(failure.report), report)
+    failed = builder.compare("ne", status, 0)
+    builder.branch(failed, lambda: complain(report))
+    body = builder.root.close([builder.select(failed, error_status, 0)])
+    return Function("main", body, {"public": True})
 
 
 def _entry(graph: Hypergraph) -> Function:

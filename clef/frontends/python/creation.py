@@ -22,7 +22,7 @@ from clef.frontends.python.values import (
 )
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import F64
+from clef.hypergraph.types import most_elements, F64
 
 
 def as_dtype(context: Context, value: Value, default: np.dtype) -> np.dtype:
@@ -50,7 +50,7 @@ def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
         )
         for n in (numbers.as_integer(context, each) for each in given)
     ]
-    most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // dtype.itemsize
+    most = most_elements(dtype.itemsize)
     varying = [n for n in shape if n not in builder.constants]
     if len(varying) == 1:
         for n in shape:
