@@ -24,6 +24,11 @@ class Candidates:
     def cost(self, choices: Choices) -> float:
         return sum(map(self.costs.__getitem__, choices.values()), 0.0)
 
+    def rewards(self) -> float:
+        """The least that the negative costs in a term can add up to."""
+        costs = self.costs
+        return sum(min([0.0, *(costs[node] for node in listed)]) for listed in self.members)
+
     def keeping(self, nodes: Iterable[int]) -> "Candidates":
         """Only these nodes, less those that the roots then cannot reach."""
         count = len(self.members)

@@ -1,7 +1,6 @@
 """The exact extractor: integer programs, started from the greedy choice, in a limited time."""
 
 import contextlib
-import importlib
 import os
 import signal
 import time
@@ -9,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing import Pipe
 
-from clef.hypergraph.extract.candidates import Candidates, Choices, candidates
+from clef.hypergraph.extract.candidates import Choices, candidates
 from clef.hypergraph.extract.greedy import greedy_among
 from clef.hypergraph.extract.problem import Problem, Solution, cheaper
 from clef.hypergraph.headroom import headroom
@@ -28,11 +27,11 @@ def exact(problem: Problem, seconds: float) -> Solution:
         graph, start = greedy_among(candidates(problem), deadline)
         if start.optimal or time.monotonic() >= deadline:
             return start
-        # Here, so that it is imported once and not in every fork.
-        importlib.import_module("clef.hypergraph.extract.integer_program")
+        from clef.hypergraph.extract.integer_program import optimise
+
         first = dict(start.choices)
         chosen, proved = dict(first), False
-        for news in _forked(lambda tell: _optimise(graph, first, deadline, tell), deadline):
+        for news in _forked(lambda tell: tell(optimise(graph, first, deadline, tell)), deadline):
             if isinstance(news, bool):
                 proved = news
             else:
@@ -41,19 +40,6 @@ def exact(problem: Problem, seconds: float) -> Solution:
         if choices is None or cheaper(graph.cost(first), graph.cost(choices)):
             return start
         return Solution(choices, proved)
-
-
-def _optimise(
-    graph: Candidates, start: Choices, deadline: float, tell: Callable[[_News], None]
-) -> None:
-    from clef.hypergraph.extract.integer_program import optimise
-    from clef.hypergraph.extract.pruning import independent_parts
-
-    parts = independent_parts(graph, start)
-    proved = True
-    for part in parts:
-        proved &= optimise(part, deadline, tell)
-    tell(proved)
 
 
 def _forked(work: Callable[[Callable[[_News], None]], None], deadline: float) -> Iterator[_News]:

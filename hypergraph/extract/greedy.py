@@ -1,10 +1,12 @@
 """The default extractor: a few first choices, each improved locally, and the best parts of each."""
 
 import math
+import random
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from clef.hypergraph.extract.candidates import Candidates, Choices, candidates
+from clef.hypergraph.extract.combining import combine
 from clef.hypergraph.extract.improving import Budget, Search
 from clef.hypergraph.extract.problem import Problem, Solution, cheaper
 from clef.hypergraph.extract.settling import earliest, finite, settle
@@ -12,6 +14,11 @@ from clef.hypergraph.headroom import headroom
 
 _BASE_WORK = 1_000_000
 _WORK_PER_NODE = 10
+# For each node. It is above the allowance, so that a large e-graph gets a single start.
+_WORK_PER_START = 12
+_MOST_STARTS = 24
+# The search ends when this many starts have led to the least cost.
+_ENOUGH_AGREEMENT = 3
 
 
 def greedy(problem: Problem, seconds: float = math.inf) -> Solution:
@@ -30,21 +37,50 @@ def greedy_among(graph: Candidates, deadline: float) -> tuple[Candidates, Soluti
     if len(best) == len(graph.nodes):
         return graph, Solution(best, optimal=True)
     required = graph.required()
+    if _meets_bound(graph, required, best):
+        return graph, Solution(best, optimal=True)
     signed = any(graph.costs[node] < 0 for node in graph.nodes)
     budget = Budget(_BASE_WORK + _WORK_PER_NODE * len(graph.nodes), deadline)
-    first = best
-    shares: Sequence[float] = [
-        0.0 if eclass in required else 1.0 for eclass in range(len(graph.members))
-    ]
-    for _ in range(1):
-        if budget.spent() or _meets_bound(graph, required, best):
+    first, agreeing = best, 0
+    for start in range(_MOST_STARTS):
+        if budget.spent():
             break
-        search = Search(graph, required, settle(graph, graph.costs, shares), signed, budget)
+        settled = settle(graph, graph.costs, _shares(graph, required, best, start))
+        search = Search(graph, required, settled, signed, budget)
         search.descend()
         while search.explore():
             search.descend()
-        best = combine(graph, first, search.choices())
-    return graph, Solution(best, _meets_bound(graph, required, best))
+        found, before = search.choices(), best
+        best = combine(graph, before, found)
+        if best is not before and _meets_bound(graph, required, best):
+            return graph, Solution(best if before is first else combine(graph, first, best), True)
+        if cheaper(graph.cost(best), graph.cost(before)):
+            agreeing = 0
+        agreeing += not cheaper(graph.cost(best), graph.cost(found))
+        budget.work -= _WORK_PER_START * len(graph.nodes)
+        if agreeing == _ENOUGH_AGREEMENT:
+            break
+    if start > 0:
+        best = combine(graph, first, best)
+    return graph, Solution(best)
+
+
+def _shares(graph: Candidates, required: Collection[int], best: Choices, start: int) -> list[float]:
+    """For each class, how much of its cost a user is expected to bear. Each start guesses anew."""
+    if start == 0:
+        shares = [1.0] * len(graph.members)
+    elif start == 1:
+        owner = graph.owner
+        shares = [1 / (len({owner[node] for node in users}) or 1) for users in graph.users]
+    else:
+        draw = random.Random(start).random
+        shares = [draw() if len(users) > 1 else 1.0 for users in graph.users]
+        if start % 2 == 0:
+            for eclass in best:
+                shares[eclass] *= draw()
+    for eclass in required:
+        shares[eclass] = 0.0
+    return shares
 
 
 def _meets_bound(graph: Candidates, required: Collection[int], choices: Choices) -> bool:
@@ -59,39 +95,3 @@ def _meets_bound(graph: Candidates, required: Collection[int], choices: Choices)
         if costs[node] < (0 if chosen is None else costs[chosen]):
             return False
     return True
-
-
-def combine(graph: Candidates, kept: Choices, rival: Choices) -> Choices:
-    """Take from the rival each independent difference that is cheaper, and nothing else."""
-    children, costs = graph.children, graph.costs
-    differing = [eclass for eclass, node in rival.items() if kept.get(eclass) != node]
-    if not differing:
-        return kept
-    # A class that only one side has must come and go together with its users on that side.
-    links: dict[int, list[int]] = {}
-    for side, other in ((kept, rival), (rival, kept)):
-        for eclass, node in side.items():
-            for child in children[node]:
-                if child not in other:
-                    links.setdefault(eclass, []).append(child)
-                    links.setdefault(child, []).append(eclass)
-    mixed = rival | kept
-    seen: set[int] = set()
-    for start in differing:
-        if start in seen:
-            continue
-        seen.add(start)
-        part = [start]
-        for eclass in part:
-            for linked in links.get(eclass, ()):
-                if linked not in seen:
-                    seen.add(linked)
-                    part.append(linked)
-        before = sum(costs[kept[eclass]] for eclass in part if eclass in kept)
-        after = sum(costs[rival[eclass]] for eclass in part if eclass in rival)
-        if cheaper(after, before):
-            mixed.update((eclass, rival[eclass]) for eclass in part if eclass in rival)
-    # The parts may still close a cycle together, or between them drop a class of negative cost.
-    whole = rival if cheaper(graph.cost(rival), graph.cost(kept)) else kept
-    choices = graph.reached(mixed)
-    return whole if choices is None or cheaper(graph.cost(whole), graph.cost(choices)) else choices

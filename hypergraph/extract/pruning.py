@@ -3,14 +3,16 @@
 The nodes of a known term are never dropped, so that it stays a solution of every part.
 """
 
+import functools
 import heapq
-import math
+import operator
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import networkx as nx
 
 from clef.hypergraph.extract.candidates import Candidates, Choices, candidates
+from clef.hypergraph.extract.landmarks import depths
 from clef.hypergraph.extract.problem import ENode, Problem
 from clef.hypergraph.extract.settling import earliest, finite
 
@@ -29,14 +31,17 @@ class Part:
     start: Choices
     origins: Sequence[tuple[int, int]]  # by node: its class and number in the whole problem
 
+    @staticmethod
+    def whole(graph: Candidates, start: Choices) -> "Part":
+        return Part(graph, start, [(eclass, node) for node, eclass in enumerate(graph.owner)])
+
     def in_whole(self, choices: Choices) -> Choices:
         return dict(self.origins[node] for node in choices.values())
 
 
-def independent_parts(graph: Candidates, start: Choices) -> list[Part]:
-    """The parts in which some choice might be cheaper than `start`, smallest first."""
-    origins = [(eclass, node) for node, eclass in enumerate(graph.owner)]
-    pending = [(part, _ROUNDS) for part in _split(Part(graph, start, origins))]
+def independent_parts(whole: Part) -> list[Part]:
+    """The parts in which some choice might be cheaper than the start, smallest first."""
+    pending = [(part, _ROUNDS) for part in _split(whole)]
     parts = []
     for part, rounds in pending:
         graph, known = part.graph, set(part.start.values())
@@ -74,7 +79,7 @@ def _split(whole: Part) -> Iterable[Part]:
     """A required class is there whoever uses it, so an edge to it matters only in a cycle."""
     graph = whole.graph
     owner, children = graph.owner, graph.children
-    required = graph.required()
+    required = _required(graph)
     edges = ((owner[node], child) for node in graph.nodes for child in children[node])
     cycle_of = {each: at for at, found in enumerate(cyclic_components(edges)) for each in found}
     needs = {
@@ -133,6 +138,15 @@ def unavoidable(graph: Candidates) -> list[int]:
     return below
 
 
+def _required(graph: Candidates) -> set[int]:
+    below = unavoidable(graph)
+    found = graph.required()
+    bits = 0
+    for eclass in found:
+        bits |= functools.reduce(operator.and_, [below[node] for node in graph.members[eclass]])
+    return found | {eclass for eclass, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"}
+
+
 def _circular(graph: Candidates) -> set[int]:
     """Nodes under which every term comes back to their own class."""
     below = unavoidable(graph)
@@ -161,22 +175,7 @@ def _too_costly(graph: Candidates, start: Choices) -> set[int]:
     """Nodes through which a single path, from a root to a leaf, costs as much as all of `start`."""
     owner, children, members = graph.owner, graph.children, graph.members
     costs = [max(cost, 0.0) for cost in graph.costs]
-    rewards = sum(min(0.0, *(graph.costs[node] for node in listed)) for listed in members if listed)
-    limit = graph.cost(start) - rewards
-
-    downward = [math.inf] * len(owner)  # by node, with its own cost
-    missing = list(map(len, children))
-    heap = sorted((costs[node], node) for node in graph.nodes if not missing[node])
-    done: set[int] = set()
-    while heap:
-        length, node = heapq.heappop(heap)
-        downward[node] = length
-        if owner[node] not in done:
-            done.add(owner[node])
-            for user in graph.users[owner[node]]:
-                missing[user] -= 1
-                if not missing[user]:
-                    heapq.heappush(heap, (length + costs[user], user))
+    limit = graph.cost(start) - graph.rewards()
 
     upward: dict[int, float] = {}  # by class
     heap = sorted((0.0, root) for root in graph.roots)
@@ -188,4 +187,12 @@ def _too_costly(graph: Candidates, start: Choices) -> set[int]:
                 for child in children[node]:
                     if child not in upward:
                         heapq.heappush(heap, (length + costs[node], child))
-    return {node for node in graph.nodes if upward[owner[node]] + downward[node] >= limit}
+    downward = depths(graph, costs, range(len(members))).of_class
+    return {
+        node
+        for node in graph.nodes
+        if upward[owner[node]]
+        + costs[node]
+        + max((downward[child] for child in children[node]), default=0.0)
+        >= limit
+    }
