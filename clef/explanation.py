@@ -10,7 +10,7 @@ from clef.hypergraph.headroom import headroom
 from clef.options import Options
 from clef.regions import RegionReport, describe_regions
 from clef.saturate import assurance, saturation
-from clef.saturate.derivation import Step, derivation
+from clef.saturate.derivation import Step, decided, derivation
 from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
 
@@ -21,11 +21,12 @@ def steps_and_regions(
 ) -> tuple[dict[RegionReport | None, list[Step]], Stop]:
     """The steps of each region; under None, those outside all of them."""
     saturated = saturation.saturate(graph, options, journal=True)
-    egraph, (extracted, chosen) = saturated.egraph, pipeline.extract_with_choices(saturated)
+    egraph, (extracted, _, chosen, _) = saturated.egraph, pipeline.extraction_of(saturated, options)
     regions = describe_regions(egraph, extracted, pipeline.schedule(extracted, options))
-    homes = _homes(regions, extracted, egraph.graph)
+    homes = _homes(regions, extracted, egraph.graph, graph)
     steps: dict[RegionReport | None, list[Step]] = {region: [] for region in (*regions, None)}
-    for step in derivation(egraph, chosen, saturated.journal) if chosen else ():
+    earlier = [step for each in saturated.earlier for step in decided(*each)]
+    for step in (*earlier, *(derivation(egraph, chosen, saturated.journal) if chosen else ())):
         steps[homes.get(step.location) or homes.get(step.location._replace(column=0))].append(step)
     return steps, saturated.stop
 

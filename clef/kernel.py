@@ -14,6 +14,7 @@ from pydantic import PositiveInt, TypeAdapter
 from clef import calling, pipeline
 from clef.frontends.python.arguments import Arguments
 from clef.frontends.python.program import Specialisation, arguments_of
+from clef.hypergraph.extract.problem import CostModel, Extractor
 from clef.hypergraph.graph import Hypergraph
 from clef.options import Limits, Options
 from clef.toolchain import native
@@ -133,7 +134,8 @@ def jit(
     target: str | os.PathLike[str] = "cpu",
     threads: int | None = None,
     realize: str | None = None,
-    extractor: str = "greedy",
+    extractor: str | Extractor = "greedy",
+    cost_model: CostModel | None = None,
     fast_math: bool = False,
     limits: Limits | None = None,
     unchecked: bool = False,
@@ -146,6 +148,7 @@ def jit(
             "target": os.fspath(target),
             "realize": realize,
             "extractor": extractor,
+            "cost_model": cost_model,
             "fast_math": fast_math,
             "unchecked": unchecked,
             "limits": limits or Limits(),

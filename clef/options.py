@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
 
+from clef.hypergraph.extract.problem import CostModel, Extractor
+
 
 class Limits(BaseModel):
     """Budgets for saturation. The first two are reproducible; the last two are backstops."""
@@ -27,8 +29,14 @@ class Options(BaseModel):
     without: tuple[str, ...] = ()
     target: str = "cpu"
     realize: Literal["scalar", "simd"] | None = None
-    extractor: Literal["greedy"] = "greedy"
+    extractor: Literal["greedy", "exact"] | Extractor = "greedy"
+    cost_model: CostModel | None = None
+    extraction_seconds: PositiveFloat = 10.0  # for the exact extractor, or one's own
     fast_math: bool = False
     normalise: bool = True  # run confluent, terminating rulesets as normalisers
     unchecked: bool = False  # use `rules` without proving them first
     limits: Limits = Limits()
+
+    @property
+    def plugins(self) -> tuple[object, ...]:
+        return tuple(filter(callable, (self.extractor, self.cost_model)))

@@ -4,6 +4,7 @@ load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
 import inspect
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -20,10 +21,11 @@ from clef.hypergraph import canonical, storage
 from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
 from clef.hypergraph.estimate import Estimate, Estimator
 from clef.hypergraph.extract import extraction
+from clef.hypergraph.extract.extraction import Extraction
+from clef.hypergraph.extract.problem import Problem
 from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
-from clef.hypergraph.terms import Terms
 from clef.hypergraph.verifier import verify
 from clef.options import Options
 from clef.regions import RegionReport, describe_regions
@@ -108,17 +110,21 @@ def saturate(graph: Hypergraph, options: Options = _DEFAULTS) -> Saturation:
     return saturation.saturate(graph, options)
 
 
-def extract(saturated: Saturation) -> Hypergraph:
-    return extract_with_choices(saturated)[0]
+def extract(saturated: Saturation, options: Options | None = None) -> Hypergraph:
+    """By default, with the options that it was saturated with."""
+    return extraction_of(saturated, options or saturated.options).graph
 
 
 @headroom()
-def extract_with_choices(saturated: Saturation) -> tuple[Hypergraph, Terms | None]:
+def extraction_of(saturated: Saturation, options: Options) -> Extraction:
+    # Only `exact` and a user's extractor race the clock, so that the default is reproducible.
+    seconds = math.inf if options.extractor == "greedy" else options.extraction_seconds
     try:
-        graph, choices = extraction.extract(saturated.egraph)
-        return verify(graph), choices
+        found = extraction.extract(saturated.egraph, options.extractor, options.cost_model, seconds)
+        verify(found.graph)
+        return found
     except (MalformedGraphError, LookupError, TypeError, ValueError) as error:
-        if not saturated.has_user_rules:
+        if not saturated.options.rules or options.plugins:
             raise
         raise RuleError(f"the rules made a term that is not well formed: {error}") from error
 
@@ -165,6 +171,8 @@ class Compilation:
     span: float
     regions: tuple[RegionReport, ...]
     seconds: dict[str, float]
+    problem: Problem
+    optimal: bool
 
 
 # A command asks for one compilation to report on and again to run, so the last one is kept.
@@ -177,6 +185,8 @@ def compile_graph(graph: Hypergraph, options: Options = _DEFAULTS) -> Compilatio
 
 
 def _compiled(graph: Hypergraph, options: Options, key: list[str]) -> Compilation:
+    if options.plugins:
+        return _run_stages(graph, options)
     if getattr(_last, "key", None) != (key, graph.hints):
         _last.compilation, _last.key = _run_stages(graph, options), (key, graph.hints)
     compilation: Compilation = _last.compilation
@@ -186,14 +196,14 @@ def _compiled(graph: Hypergraph, options: Options, key: list[str]) -> Compilatio
 def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
     seconds: dict[str, float] = {}
 
-    def timed[T](stage: Callable[..., T], *inputs: object) -> T:
+    def timed[T](stage: Callable[..., T], *inputs: object, name: str = "") -> T:
         start = time.perf_counter()
         output = stage(*inputs)
-        seconds[stage.__name__] = time.perf_counter() - start
+        seconds[name or stage.__name__] = time.perf_counter() - start
         return output
 
     saturated = timed(saturate, graph, options)
-    extracted = timed(extract, saturated)
+    extracted, problem, _, optimal = timed(extraction_of, saturated, options, name="extract")
     scheduled = timed(schedule, extracted, options)
     text = timed(emit, scheduled)
     after = _estimate(extracted)
@@ -212,6 +222,8 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
         after.span,
         describe_regions(saturated.egraph, extracted, scheduled),
         seconds,
+        problem,
+        optimal,
     )
 
 
@@ -224,7 +236,8 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
     return [
         storage.dumps(replace(graph, hints=())),
         repr(rule_files(options.rules)),
-        options.model_dump_json(),
+        options.model_dump_json(exclude={"extractor", "cost_model"}),
+        options.extractor if isinstance(options.extractor, str) else "",
         repr(targets.resolve(options)),
         code_digest(_COMPILER, ("egglog",)),
     ]
@@ -235,14 +248,17 @@ def _built(
     graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path], None]
 ) -> Path:
     key = _key(graph, options)
+    # What a plug-in does has no key, so the text that it led to stands for it.
+    plugged = _compiled(graph, options, key) if options.plugins else None
 
     def build(path: Path) -> bool:
-        compilation = _compiled(graph, options, key)
+        compilation = plugged or _compiled(graph, options, key)
         link(compilation.mlir, path)
         # Another run may get further before a backstop fires.
-        return compilation.stop not in ("time", "memory")
+        is_cut_short = options.extractor == "exact" and not compilation.optimal
+        return compilation.stop not in ("time", "memory") and not is_cut_short
 
-    return cached(key, suffix, build)
+    return cached([*key, plugged.mlir] if plugged else key, suffix, build)
 
 
 def library(graph: Hypergraph, options: Options) -> Path:

@@ -8,7 +8,7 @@ from typing import Literal
 from clef.hypergraph.errors import Location
 from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
-from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region
+from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS
 from clef.hypergraph.types import Vector
 from clef.obstacles import Obstacles
@@ -45,8 +45,9 @@ def describe_regions(
     obstacles = Obstacles(egraph)
     independent = independent_outputs(extracted)
     versions: dict[Location, list[Op]] = defaultdict(list)
+    unset = {op.output for op in extracted.walk() if op.name == "undefined"}
     for function in extracted.functions:
-        for op in () if function.attributes.get("prelude") else _sites(function.body):
+        for op in () if function.attributes.get("prelude") else _sites(function.body, unset):
             versions[op.location].append(op)
 
     def is_dense(op: Op) -> bool:
@@ -66,9 +67,8 @@ def describe_regions(
     return tuple(map(report, sorted(versions)))
 
 
-def _sites(region: Region) -> Iterator[Op]:
+def _sites(region: Region, unset: set[Wire]) -> Iterator[Op]:
     """The loops, and the dense operations that have elements to compute."""
-    unset = {op.output for op in region.ops if op.name == "undefined"}
     for op in region.ops:
         if op.name in DENSE:
             body = op.regions[0]
@@ -78,4 +78,4 @@ def _sites(region: Region) -> Iterator[Op]:
         if op.name in LOOPS:
             yield op
         for inner in op.regions:
-            yield from _sites(inner)
+            yield from _sites(inner, unset)

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from clef.hypergraph.errors import ClefError
@@ -22,6 +22,12 @@ _PATTERNS = {
     "float": r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|Infinity)",
     "bool": "true|false",
     "char": "[^\ud800-\udfff]",
+}
+_READERS: dict[str, Callable[[str], Number]] = {
+    "int": int,
+    "float": float,
+    "bool": ("false", "true").index,
+    "char": ord,
 }
 
 
@@ -55,6 +61,5 @@ class CommandLine(NamedTuple):
                 kind == "int" and not -(1 << 63) <= int(word) < 1 << 63
             ):
                 raise ClefError(self.complaint(at))
-            read = {"int": int, "float": float, "char": ord}.get(kind)
-            values.append(read(word) if read else int(word == "true"))
+            values.append(_READERS[kind](word))
         return values

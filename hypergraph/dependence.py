@@ -14,6 +14,7 @@ from clef.hypergraph.affine import (
     satisfiable,
     unequal,
 )
+from clef.hypergraph.conditions import Comparison, comparison_of, conjuncts
 from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS, READS, WRITES, extents_of, slots_of
@@ -26,12 +27,15 @@ _LARGEST_FACTOR = 1 << 16
 _MOST_TERMS = 12
 # The test is quadratic in the accesses to one array; past this a loop stays sequential.
 _MOST_PAIRS = 2000
+# A linear index is split into a row and a column only under a guard that its stride is below this.
+SMALL_STRIDE = 1 << 30
 
 
 class Access(NamedTuple):
     op: Op
     coordinates: tuple[Wire, ...]
     bounds: tuple[tuple[Wire, Wire], ...]  # the enclosing indices, each with its extent
+    guards: tuple[Comparison, ...]  # from the branches around it
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Dependences:
         self._takers: dict[Wire, list[tuple[Op, int]]] = defaultdict(list)
         self._givers: dict[Wire, list[tuple[Op, int]]] = defaultdict(list)
         self._bounds: dict[Op, tuple[tuple[Wire, Wire], ...]] = {}
+        self._guards: dict[Op, tuple[Comparison, ...]] = {}
         for op in body.walk():
             for port, wire in enumerate(op.inputs):
                 self._takers[wire].append((op, port))
@@ -63,6 +68,21 @@ class Dependences:
                     self._givers[wire].append((op, port))
                 bounds = self._inner_bounds(op, position)
                 self._bounds.update(dict.fromkeys(region.ops, bounds))
+                if guards := self._inner_guards(op, position):
+                    self._guards.update(dict.fromkeys(region.ops, guards))
+
+    def _inner_guards(self, op: Op, position: int) -> tuple[Comparison, ...]:
+        """Only a branch that bounds a stride is of use."""
+        outer = self._guards.get(op, ())
+        if op.name != "branch" or position:
+            return outer
+        parts = conjuncts(op.inputs[0], True, self.definition)
+        own = [test for part in parts if (test := comparison_of(*part, self.definition))]
+        return (*outer, *own) if any(map(self._bounds_a_stride, own)) else outer
+
+    def _bounds_a_stride(self, test: Comparison) -> bool:
+        limit = self.form(test.right)
+        return test.predicate == "ult" and not limit.terms and limit.constant == SMALL_STRIDE
 
     def _inner_bounds(self, op: Op, position: int = 0) -> tuple[tuple[Wire, Wire], ...]:
         own = zip(op.regions[position].parameters, extents_of(op, position), strict=False)
@@ -82,32 +102,65 @@ class Dependences:
 
     def access(self, op: Op) -> Access:
         if op.name in READS:
-            return Access(op, op.inputs[1:], self._bounds.get(op, ()))
-        return Access(op, op.regions[0].results[:-1], self._inner_bounds(op))
+            return Access(op, op.inputs[1:], self._bounds.get(op, ()), self._guards.get(op, ()))
+        coordinates = op.regions[0].results[:-1]
+        return Access(op, coordinates, self._inner_bounds(op), self._guards.get(op, ()))
 
     def collide(self, first: Access, second: Access, local: set[Wire], apart: Wire | None) -> bool:
         """Whether the two can touch one element, if each has its own values of `local` wires.
 
         With `apart`, they must differ in that index.
         """
+
+        def on(side: int, form: Affine) -> Affine:
+            terms = {(a, side if a in local else None): k for a, k in form.terms.items()}
+            return Affine(terms, form.constant)
+
         clauses: list[Clause] = []
-        sides = []
         for side, access in enumerate((first, second)):
-
-            def form(wire: Wire, side: int = side) -> Affine:
-                whole = self.form(wire)
-                terms = {(a, side if a in local else None): k for a, k in whole.terms.items()}
-                return Affine(terms, whole.constant)
-
             for index, extent in access.bounds:
-                clauses.append((form(index),))
-                clauses.extend((form(limit) - form(index) - 1,) for limit in self._limits(extent))
-            sides.append([*map(form, access.coordinates)])
-        for one, other in zip(*sides, strict=True):
-            clauses.extend(equal(one, other))
+                wider = (
+                    most for test, least, most in access.guards if (test, least) == ("sle", extent)
+                )
+                gaps = (
+                    self.form(limit) - self.form(index) - 1
+                    for limit in (*self._limits(extent), *wider)
+                )
+                clauses.extend((on(side, form),) for form in (self.form(index), *gaps))
+        strides = [
+            test.left
+            for test in first.guards
+            if test in second.guards and self._bounds_a_stride(test) and test.left not in local
+        ]
+        for wires in zip(first.coordinates, second.coordinates, strict=True):
+            pairs = [[*map(self.form, wires)]]
+            for stride in strides:
+                rows, columns = zip(
+                    *(self._delinearised(f, stride, local) for f in pairs[-1]), strict=True
+                )
+                gap, width = on(0, columns[0]) - on(1, columns[1]), on(0, self.form(stride))
+                if any(row.terms for row in rows) and not satisfiable(
+                    [*clauses, (gap - width, -gap - width)]
+                ):
+                    pairs[-1:] = [[*columns], [*rows]]
+            for one, other in pairs:
+                clauses.extend(equal(on(0, one), on(1, other)))
         if apart:
             clauses.append(unequal(Affine.of((apart, 0)), Affine.of((apart, 1))))
         return satisfiable(clauses)
+
+    def _delinearised(self, form: Affine, stride: Wire, local: set[Wire]) -> tuple[Affine, Affine]:
+        """The row and the column, such that the form is `row * stride + column`."""
+        row, column = Affine({}), Affine({}, form.constant)
+        for atom, factor in form.terms.items():
+            op = self.definition.get(atom)
+            if atom is stride:
+                row += factor
+            elif op and op.name == "muli" and stride in op.inputs and atom in local:
+                row += self.form(op.inputs[op.inputs[0] is stride]) * factor
+            else:
+                column += Affine.of(atom) * factor
+        return row, column
 
     def _limits(self, extent: Wire) -> Sequence[Wire]:
         """Wires that an index below `extent` is also below."""

@@ -67,6 +67,7 @@ class Elaborator:
         self._builder = builder = Builder(fold=False)
         self._values: dict[Hashable, _Value] = {}
         self._controls: dict[tuple[int, Scope], dict[int, Wire]] = {}
+        self._begun: set[tuple[int, Scope]] = set()
         self._dense_scopes: set[Scope] = set()
         control = self.terms.controls[region]
         environment = self._bind({}, region, builder.root)
@@ -233,6 +234,9 @@ class Elaborator:
         binding = environment[parent]
         key = (region, binding.scope)
         if key not in self._controls:
+            if key in self._begun:
+                raise MalformedGraphError("a loop or a branch needs its own result")
+            self._begun.add(key)
             self._controls[key] = yield from self._control(region, binding)
             self.outputs.setdefault(region, []).append(self._controls[key])
         return _Value((self._controls[key][slot],), binding.scope)
@@ -263,5 +267,7 @@ class Elaborator:
             regions.append(scope.close(value.wires))
         builder.location = control.location
         types = [control.types[slot] for slot in live]
-        outputs = builder.add(control.kind, inputs, types, None, regions, parent.scope)
+        outputs = builder.add(
+            control.kind, inputs, types, control.attributes, regions, parent.scope
+        )
         return dict(zip(live, outputs, strict=True))

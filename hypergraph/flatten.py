@@ -34,11 +34,11 @@ class Flattener:
             region = self._control("function", None, body.parameters)
             self.terms.functions[function.name] = region
             for slot, wire in enumerate(body.parameters):
-                self.term_of[wire] = self._term("Param", (region, slot))
+                self.term_of[wire] = self.term("Param", (region, slot))
             results = self._body(body, region, 0)
             self.terms.controls[region].slots = [(result,) for result in results]
 
-    def _term(self, head: str, literals: tuple[Any, ...] = (), *children: Term) -> Term:
+    def term(self, head: str, literals: tuple[Any, ...] = (), *children: Term) -> Term:
         return self._intern(Node(head, literals, children))
 
     def _intern(self, node: Node) -> Term:
@@ -51,9 +51,9 @@ class Flattener:
         return term
 
     def _list(self, members: Sequence[Term]) -> Term:
-        result = self._term("Nil")
+        result = self.term("Nil")
         for member in reversed(members):
-            result = self._term("Cons", (), member, result)
+            result = self.term("Cons", (), member, result)
         return result
 
     def _control(self, kind: str, parent: int | None, wires: Sequence[Wire]) -> int:
@@ -71,7 +71,7 @@ class Flattener:
                 fixed.add(slot)
                 self.term_of[parameter] = self.term_of[initial]
             else:
-                self.term_of[parameter] = self._term("Param", (region, slot))
+                self.term_of[parameter] = self.term("Param", (region, slot))
         return fixed
 
     def _body(self, body: Region, region: int, level: int) -> list[Term]:
@@ -87,13 +87,13 @@ class Flattener:
         if op.name == "constant":
             return [self._intern(constant_node(element_of(op.output.type), op.attributes["value"]))]
         if self._assume_success and op.name in ("failed", "check", "first_failure"):
-            return [self._term("Int", (op.output.type, 0))]
+            return [self.term("Int", (op.output.type, 0))]
         if op.name == "undefined":
-            return [self._term("Undefined", (op.output.type,))]
+            return [self.term("Undefined", (op.output.type,))]
         if op.name == "extent":
-            return [self._term("Extent", (op.attributes["axis"],), *inputs)]
+            return [self.term("Extent", (op.attributes["axis"],), *inputs)]
         if op.name in READS:
-            return [self._term(op.name.capitalize(), (), inputs[0], self._at(inputs[1:], region))]
+            return [self.term(op.name.capitalize(), (), inputs[0], self._at(inputs[1:], region))]
         if all(inner.kind is Kind.ACYCLIC for inner in op.regions):
             if op.name in DENSE and _is_rectangular(op):
                 return [self._dense(op, inputs, region, level)]
@@ -111,17 +111,17 @@ class Flattener:
             return inputs[1 if truth else 2]
         if operation.form == "compare":
             literals = (op.inputs[0].type, op.attributes["predicate"])
-            return self._term(operation.constructor, literals, *inputs)
-        return self._term(operation.constructor, (op.output.type,), *inputs)
+            return self.term(operation.constructor, literals, *inputs)
+        return self.term(operation.constructor, (op.output.type,), *inputs)
 
     def _at(self, coordinates: Sequence[Term], region: int) -> Term:
         """Coordinates are in range only where they were written, so they are held there."""
         listed = self._list(coordinates)
-        return listed if listed in self._indexed else self._term("Inside", (region,), listed)
+        return listed if listed in self._indexed else self.term("Inside", (region,), listed)
 
     def _space(self, body: Region, extents: Sequence[Term], region: int, level: int) -> Term:
         indices = [
-            self._term("Idx", (level + axis,), self._term("Inside", (region,), extent))
+            self.term("Idx", (level + axis,), self.term("Inside", (region,), extent))
             for axis, extent in enumerate(extents)
         ]
         self._indexed.update(indices)
@@ -136,30 +136,31 @@ class Flattener:
             return [space, *results]
 
         if op.name == "contract":
-            left = self._term("Tabulate", (), *nest(op.regions[0], inputs[:2]))
-            right = self._term("Tabulate", (), *nest(op.regions[1], inputs[1:]))
-            extents = [self._term("Inside", (region,), extent) for extent in inputs]
-            return self._term("Contract", (element_of(op.output.type),), *extents, left, right)
+            left = self.term("Tabulate", (), *nest(op.regions[0], inputs[:2]))
+            right = self.term("Tabulate", (), *nest(op.regions[1], inputs[1:]))
+            extents = [self.term("Inside", (region,), extent) for extent in inputs]
+            return self.term("Contract", (element_of(op.output.type),), *extents, left, right)
         if op.name == "tabulate":
-            return self._term("Tabulate", (), *nest(op.regions[0], inputs))
+            return self.term("Tabulate", (), *nest(op.regions[0], inputs))
         space, *coordinates, value = nest(op.regions[0], inputs[1:])
         if op.name in WRITES:
             at = self._at(coordinates, region)
-            return self._term(op.name.capitalize(), (), inputs[0], space, at, value)
+            return self.term(op.name.capitalize(), (), inputs[0], space, at, value)
         combine = SCALAR_OPERATIONS[op.attributes["combine"]].constructor
-        return self._term("Reduce", (op.output.type, combine), space, inputs[0], value)
+        return self.term("Reduce", (op.output.type, combine), space, inputs[0], value)
 
     def _structured(self, op: Op, inputs: list[Term], parent: int) -> Sequence[Term]:
         if op.name == "branch" and (truth := self._truth(inputs[0])) is not None:
             return self._body(op.regions[0 if truth else 1], parent, 0)
         region = self.region_of[op] = self._control(op.name, parent, op.outputs)
         control, body = self.terms.controls[region], op.regions[0]
+        control.attributes = op.attributes
         if op.name == "branch":
             control.header = inputs[0]
             first, second = self._body(body, region, 0), self._body(op.regions[1], region + 1, 0)
         elif op.name == "for":
-            count = self._term("Inside", (parent,), inputs[0])
-            control.header = self.term_of[body.parameters[0]] = self._term("Idx", (region,), count)
+            count = self.term("Inside", (parent,), inputs[0])
+            control.header = self.term_of[body.parameters[0]] = self.term("Idx", (region,), count)
             fixed = self._carry(op, region)
             first, second = inputs[1:], self._body(body, region, 0)
         else:
@@ -172,7 +173,7 @@ class Flattener:
             # it, so a term that both arms give belongs to neither.
             one
             if other == one and (op.name == "branch" or slot in fixed)
-            else self._term("Out", (region, slot))
+            else self.term("Out", (region, slot))
             for slot, (one, other) in enumerate(control.slots)
         ]
 
@@ -183,8 +184,8 @@ class Flattener:
         if payload == len(self.terms.opaque):
             self.terms.opaque.append(op)
         operands = self._list([self.term_of[wire] for wire in op.reads])
-        whole = self._term("Opaque", (payload,), self._term("Inside", (region,), operands))
-        return [self._term("Result", (port,), whole) for port in range(len(types))]
+        whole = self.term("Opaque", (payload,), self.term("Inside", (region,), operands))
+        return [self.term("Result", (port,), whole) for port in range(len(types))]
 
 
 def _is_rectangular(dense: Op) -> bool:

@@ -101,10 +101,10 @@ class Function:
 
     Attributes: `updates` pairs each result that is the final value of an array parameter with
     that parameter's position; `layouts` gives, for each parameter, None (dense, row-major) or
-    which axes have unit stride; `takes` lists the array parameters that it owns; `command_line`
-    says how a script reads its arguments; `prelude` marks our own library; `returns` outlines how its language reads the results;
-    `public` marks an entry point; `no_inline` asks the tools to
-    keep it apart.
+    which axes have unit stride; `takes` lists the array parameters that it owns; `returns`
+    outlines how its language reads the results; `command_line` says how a script reads its
+    arguments; `public` marks an entry point, and `prelude` our own library; `no_inline` asks the
+    tools to keep it apart.
     """
 
     name: str

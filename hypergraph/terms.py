@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clef.hypergraph.errors import Location
-from clef.hypergraph.graph import Op
+from clef.hypergraph.graph import Attributes, Op
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number
 from clef.hypergraph.types import Scalar, Type
 
@@ -39,6 +39,7 @@ class Control:
     header: Term | None = None  # a `for`'s index, a `loop`'s or a branch's condition
     # For a loop (initial, next), for a branch (then, else), for a function (result,).
     slots: list[tuple[Term, ...]] = field(default_factory=list)
+    attributes: Attributes = field(default_factory=dict)
 
 
 @dataclass

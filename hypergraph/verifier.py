@@ -15,7 +15,18 @@ from clef.hypergraph.scalars import (
     converts,
     normalise,
 )
-from clef.hypergraph.types import F64, I1, I64, Array, Buffer, Scalar, State, Type, Vector, element_of
+from clef.hypergraph.types import (
+    F64,
+    I1,
+    I64,
+    Array,
+    Buffer,
+    Scalar,
+    State,
+    Type,
+    Vector,
+    element_of,
+)
 
 
 def verify(graph: Hypergraph) -> Hypergraph:

@@ -14,6 +14,9 @@ from clef.cli.execution import native_environment
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
 from clef.explanation import explanation
+from clef.frontends.bril.evaluation import evaluate
+from clef.frontends.bril.program import command_line_of
+from clef.frontends.bril.reading import read
 from clef.hypergraph.errors import ClefError, Location, Refusal
 from clef.hypergraph.interpreter import run_script
 from clef.hypergraph.printer import show
@@ -49,6 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(*statistics_lines(figures(program.entry, compilation)), sep="\n", file=sys.stderr)
     if program.case is not None:
         return _run_kernel(program, options, arguments)
+    if arguments.interpret and program.entry.is_bril:
+        return _evaluate_bril(arguments.file, arguments.program_arguments)
     if arguments.interpret:
         return run_script(program.graph, sys.stdout, sys.stderr)
 
@@ -107,6 +112,15 @@ def digest(arguments: argparse.Namespace) -> int:
         text = pipeline.digest(arguments.file)
     print(text)
     return exits.SUCCESS
+
+
+def _evaluate_bril(path: Path, words: Sequence[str]) -> int:
+    """Unlike the hypergraph, the source knows of leaks and of memory that was never set."""
+    program = read(path)
+    ending = evaluate(program, command_line_of(program).values(words), sys.stdout)
+    if ending.error:
+        print(ending.error, file=sys.stderr)
+    return ending.status
 
 
 def _run_kernel(program: Program, options: Options, arguments: argparse.Namespace) -> int:

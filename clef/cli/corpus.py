@@ -36,7 +36,15 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.out is not None:
         arguments.out.mkdir(parents=True, exist_ok=True)
 
-    job = Job(options, arguments.out, arguments.check, arguments.time, arguments.tolerance, threads)
+    job = Job(
+        options,
+        arguments.out,
+        arguments.check,
+        arguments.time,
+        arguments.tolerance,
+        threads,
+        arguments.count,
+    )
     jobs = arguments.jobs or (1 if arguments.time else host.usable_cores())
     report = _examine_all(job, entries, jobs, arguments.timeout)
     if arguments.json:
@@ -78,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="default: the bundled corpus")
-    add("--out", type=Path, metavar="DIR", help="keep each program's MLIR and hypergraph")
+    add("--out", type=Path, metavar="DIR", help="keep each program's MLIR, hypergraph and e-graph")
     add("--check", action="store_true", help="compare native code with the reference")
     add(
         "--tolerance",
@@ -88,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
         "(default: 1e-9 for float64, 1e-4 for float32, 1e-6 in text)",
     )
     add("--time", action="store_true", help="time native code and the reference")
+    add("--count", action="store_true", help="count the operations that each script executes")
     add("--json", action="store_true", help="print JSON in place of the table")
     add(
         "--jobs",

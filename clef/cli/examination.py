@@ -9,14 +9,16 @@ from pathlib import Path
 
 from clef import pipeline
 from clef.cli.comparison import differences
-from clef.cli.execution import Outcome, run_executable, run_function, run_python
+from clef.cli.execution import Outcome, run_bril, run_executable, run_function, run_python
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import Entry
 from clef.hypergraph.errors import ClefError, Refusal
+from clef.hypergraph.extract import serialized
+from clef.hypergraph.profile import executed_operations
 from clef.hypergraph.storage import dumps
 from clef.kernel import Kernel
 from clef.options import Options
-from clef.report.models import ProgramReport, Timing
+from clef.report.models import Operations, ProgramReport, Timing
 from clef.saturate.blame import culprits
 
 # A timing is the best of this many runs, or of as many as start within this time.
@@ -34,6 +36,7 @@ class Job:
     time: bool
     tolerance: float | None
     threads: int | None
+    count: bool
 
 
 def unfinished(entry: Entry) -> ProgramReport:
@@ -70,6 +73,13 @@ def _steps(job: Job, entry: Entry) -> Iterator[ProgramReport]:
         (job.out / f"{entry.name}.mlir").write_text(compilation.mlir, encoding="utf-8")
         stored = dumps(compilation.scheduled)
         (job.out / f"{entry.name}.hypergraph.json").write_text(stored, encoding="utf-8")
+        egraph = serialized.dumps(compilation.problem)
+        (job.out / f"{entry.name}.egraph.json").write_text(egraph, encoding="utf-8")
+
+    if job.count and program.case is None:
+        yield during(row, "counting its operations")
+        before, after = map(executed_operations, (compilation.source, compilation.extracted))
+        row = row.replace(operations=Operations(before=before, after=after))
 
     if job.check or job.time:
         # The reference goes first: OpenMP's threads spin for a while after native code returns.
@@ -84,6 +94,8 @@ def _steps(job: Job, entry: Entry) -> Iterator[ProgramReport]:
         if job.check:
             row = row.replace(checked=True)
             stated = program.case.tolerance if program.case else None
+            if entry.is_bril and not job.options.fast_math:
+                stated = 0.0
             tolerance = stated if job.tolerance is None else job.tolerance
             if difference := next(differences(actual, expected, tolerance), None):
                 yield (row := row.replace(status="mismatch", message=f"{entry.path}: {difference}"))
@@ -115,6 +127,8 @@ def _culprits(program: Program, job: Job, expected: Outcome, tolerance: float | 
 
 def _reference_runner(program: Program) -> Runner:
     case = program.case
+    if program.entry.is_bril:
+        return partial(run_bril, program.entry.path)
     if case is None:
         return partial(run_python, program.entry.path)
     return lambda: run_function(case.function, case.inputs())

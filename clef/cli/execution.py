@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import io
 import os
 import subprocess
 import sys
@@ -14,6 +15,9 @@ from pathlib import Path
 from typing import IO
 
 from clef.cli.exits import describe_ending
+from clef.frontends.bril.evaluation import evaluate
+from clef.frontends.bril.program import command_line_of
+from clef.frontends.bril.reading import read
 from clef.hypergraph.errors import ClefError
 
 STANDARD_OUTPUT = 1
@@ -40,6 +44,14 @@ def run_executable(executable: Path, threads: int | None) -> Outcome:
 def run_python(script: Path) -> Outcome:
     environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
     return _run_process("Python", [sys.executable, "-B", script.absolute()], environment)
+
+
+def run_bril(path: Path) -> Outcome:
+    """By direct evaluation. Native code does not report leaks, so neither does this."""
+    program, printed, start = read(path), io.StringIO(), time.perf_counter()
+    ending = evaluate(program, command_line_of(program).values(()), printed, report_leaks=False)
+    seconds = time.perf_counter() - start
+    return Outcome(describe_ending(ending.status), printed.getvalue(), seconds, ending.error)
 
 
 def run_function(function: Callable[..., object], arguments: tuple[object, ...]) -> Outcome:

@@ -55,6 +55,13 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--target", default=defaults.target, metavar="NAME_OR_TOML", help="default: %(default)s")
     add("--realize", choices=_choices("realize"), help="realize every region in this way")
     add("--extractor", choices=_choices("extractor"), default=defaults.extractor)
+    add(
+        "--extraction-seconds",
+        type=positive_number,
+        default=defaults.extraction_seconds,
+        metavar="S",
+        help="the time limit of the exact extractor (default: %(default)s)",
+    )
     add("--fast-math", action="store_true", help="allow floating-point work to be regrouped")
     for name, field in Limits.model_fields.items():
         default = "30,000 and five times the program's" if name == "nodes" else field.default

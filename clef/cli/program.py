@@ -41,4 +41,5 @@ def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
         span=compilation.span,
         rule_matches=compilation.rule_matches,
         regions=compilation.regions,
+        optimal=compilation.optimal,
     )

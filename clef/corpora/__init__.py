@@ -1,4 +1,4 @@
-"""Finding the programs of a corpus: scripts, kernel files, and checkouts of NPBench."""
+"""Finding the programs of a corpus: scripts, kernel files, Bril files and checkouts of NPBench."""
 
 from clef.corpora.case import KernelCase
 from clef.corpora.discovery import discover, entry_for

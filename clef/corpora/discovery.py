@@ -7,10 +7,10 @@ from pathlib import Path
 
 from clef.corpora import npbench
 from clef.corpora.entry import Entry
+from clef.frontends.bril.reading import is_bril_json
 from clef.hypergraph.errors import ClefError, Location, Refusal
 
 BUNDLED = Path(__file__).parent.parent / "corpus"
-SUFFIXES = (".py",)
 
 
 def discover(paths: Sequence[Path]) -> list[Entry]:
@@ -59,8 +59,12 @@ def _walk(top: Path) -> Iterator[Entry]:
             continue
         folders[:] = [name for name in folders if not name.startswith(".")]
         for name in files:
-            if name.endswith(SUFFIXES) and not name.startswith((".", "__init__.")):
+            if not name.startswith((".", "__init__.")) and _is_program(folder / name):
                 yield Entry(Path(name).stem, folder / name)
+
+
+def _is_program(path: Path) -> bool:
+    return path.suffix in (".py", ".bril") or (path.suffix == ".json" and is_bril_json(path))
 
 
 def _checkout_entries(checkout: Path) -> Iterator[Entry]:

@@ -35,6 +35,18 @@ class Timing(_Record):
         return self.reference_seconds / self.native_seconds
 
 
+class Operations(_Record):
+    """Executed by the source's graph, and by the extracted one."""
+
+    before: int
+    after: int
+
+    @property
+    def ratio(self) -> float:
+        """A run counts as one operation at least."""
+        return max(self.after, 1) / max(self.before, 1)
+
+
 class ProgramReport(_Record):
     """The figures keep their defaults if the program did not get through the compiler."""
 
@@ -56,6 +68,8 @@ class ProgramReport(_Record):
     crossings: tuple[Crossing, ...] = ()
     checked: bool = False
     timing: Timing | None = None
+    optimal: bool = False  # whether the extractor proved its choice the cheapest
+    operations: Operations | None = None
 
     def replace(self, **changes: object) -> "ProgramReport":
         """Unlike `model_copy`, this validates the changes."""

@@ -12,6 +12,7 @@ from clef.report.models import CorpusReport, ProgramReport
 
 STATUS_STYLES = {"ok": None, "refused": "yellow", "failed": "red", "mismatch": "red"}
 ESTIMATE_HEADERS = ("cost before", "cost after", "work /span")
+COUNT_HEADERS = ("ops before", "ops after")
 TIMING_HEADERS = ("native ms", "Python ms", "speed -up")
 # Rows that go to a file or a pipe are never folded.
 UNLIMITED_WIDTH = 10_000
@@ -28,6 +29,8 @@ def print_table(report: CorpusReport, console: Console) -> None:
     # Measured times take the place of the estimates, so that a row fits in 80 columns.
     timed = any(program.timing for program in report.programs)
     figures = ["nodes", "compile s", *(TIMING_HEADERS if timed else ESTIMATE_HEADERS)]
+    if counted := any(program.operations for program in report.programs) and not timed:
+        figures[2:4] = COUNT_HEADERS
     table = Table(
         Column("program", overflow="fold"),
         *(Column(header, no_wrap=True) for header in ("status", "stop")),
@@ -38,7 +41,7 @@ def print_table(report: CorpusReport, console: Console) -> None:
         pad_edge=False,
     )
     for program in report.programs:
-        table.add_row(*_cells(program, timed), style=STATUS_STYLES[program.status])
+        table.add_row(*_cells(program, timed, counted), style=STATUS_STYLES[program.status])
     console.print(table)
     console.print()
     for program in report.programs:
@@ -55,20 +58,25 @@ def statistics_lines(program: ProgramReport) -> list[str]:
         f"stop: {program.stop}, after {program.iterations} iterations and {program.nodes} nodes",
         f"cost: {_figure(program.cost_before)} before, {_figure(program.cost_after)} after",
         f"work: {_figure(program.work)}, span: {_figure(program.span)}",
+        f"extraction: {'' if program.optimal else 'not '}proved optimal",
         f"seconds: {stages}",
         *(f"line {r.line}: {r.shape}, {r.realization} ({r.reason})" for r in program.regions),
         *(f"rule {name}: {count}" for name, count in matches if count),
     ]
 
 
-def _cells(program: ProgramReport, timed: bool) -> list[str]:
+def _cells(program: ProgramReport, timed: bool, counted: bool) -> list[str]:
     cells = [program.name, program.status]
     if program.stop is None:
         return cells
     cells += [program.stop, f"{program.nodes:,}", f"{program.seconds:.2f}"]
     if not timed:
         parallelism = program.work / program.span if program.work and program.span else None
-        cells += map(_figure, (program.cost_before, program.cost_after, parallelism))
+        pair = (program.cost_before, program.cost_after)
+        if counted:
+            ops = program.operations
+            pair = (ops.before, ops.after) if ops else (None, None)
+        cells += map(_figure, (*pair, parallelism))
     if timing := program.timing:
         cells += [
             f"{timing.native_seconds * 1000:.3f}",
@@ -89,4 +97,9 @@ def _summary(report: CorpusReport) -> str:
         summary += f"; {checked} checked against the reference"
     if speedups := [program.timing.speedup for program in report.programs if program.timing]:
         summary += f"; geometric mean speed-up {statistics.geometric_mean(speedups):.2f}"
+    if ratios := [program.operations.ratio for program in report.programs if program.operations]:
+        mean = statistics.geometric_mean(ratios)
+        summary += (
+            f"; operations after over before: geometric mean {mean:.2f}, most {max(ratios):.2f}"
+        )
     return summary

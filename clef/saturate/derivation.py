@@ -15,7 +15,7 @@ import networkx as nx
 from clef.hypergraph.errors import Location
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.terms import Node, Terms
-from clef.saturate.messages import Match, Row
+from clef.saturate.messages import BOUNDS, Match, Row
 
 
 class Step(NamedTuple):
@@ -32,7 +32,17 @@ def derivation(egraph: EGraph, chosen: Terms, journal: Sequence[Match]) -> list[
         slice_.demand(_row(chosen.nodes[owner]), chosen.locations.get(owner))
     for loop in sorted(egraph.dense & regions.keys()):
         slice_.demand(("Dense", loop), egraph.source.controls[loop].location)
-    return [Step(slice_.matches[at].rule, place) for at, place in sorted(slice_.used.items())]
+    return slice_.steps()
+
+
+def decided(
+    egraph: EGraph, journal: Sequence[Match], used: Sequence[tuple[Row, Location]]
+) -> list[Step]:
+    """The steps that led to an earlier round's decisions."""
+    slice_ = _Slice(egraph, _in_order(journal))
+    for row, location in used:
+        slice_.demand(row, location)
+    return slice_.steps()
 
 
 def _row(node: Node) -> Row:
@@ -72,6 +82,7 @@ class _Slice:
             row = _row(node._replace(children=tuple(egraph.class_of[c] for c in node.children)))
             self._written[egraph.class_of[term]].setdefault(row, egraph.source.locations[term])
         self._makers: dict[Row, int] = {}
+        self._narrowers: dict[Row, list[int]] = defaultdict(list)
         # The earliest unions that join the nodes of each class, and those that dissolve a node.
         self._forest: nx.Graph[Row] = nx.Graph()
         self._dissolved: dict[Row, int] = {}
@@ -81,12 +92,17 @@ class _Slice:
             known.update(match.needs)
             self._makers.update((row, at) for row in match.makes if row not in known)
             known.update(match.makes)
+            for row in (each for each in match.makes if each[0] in BOUNDS):
+                self._narrowers[row].append(at)
             for one, other in match.unions:
                 if one and other and joined[one] != joined[other]:
                     joined.union(one, other)
                     self._forest.add_edge(one, other, match=at)
                 elif (alone := one or other) and not (one and other):
                     self._dissolved.setdefault(alone, at)
+
+    def steps(self) -> list[Step]:
+        return [Step(self.matches[at].rule, place) for at, place in sorted(self.used.items())]
 
     def demand(self, row: Row, location: Location | None) -> None:
         pending = [(row, location or Location(""))]
@@ -114,6 +130,8 @@ class _Slice:
                 yield from ((at, place) for at in self._path(source))
         if row in self._makers:
             yield self._makers[row], location
+        # A bound is one row, which any of several matches may have given its final value.
+        yield from ((at, location) for at in self._narrowers.get(row, ()))
 
     def _root(self, row: Row) -> None:
         self._forest.add_node(row)

@@ -9,11 +9,13 @@ from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import Term, Terms
+from clef.saturate import decisions, hints
 from clef.saturate.messages import Rows
 
 SIGNATURES = {
     "For": "iT", "Repeat": "iT", "Branch": "iT", "Slots": "ii", "Slot": "iiTT", "Arms": "iiTT",
     "Disjoint": "ii", "Accumulates": "iits", "Uncarried": "iT", "Fresh": "T", "FastMath": "",
+    **hints.SIGNATURES, **decisions.SIGNATURES,
 }  # fmt: skip
 
 
@@ -28,7 +30,12 @@ def carried_by_loops(graph: Hypergraph, flat: Flattener) -> dict[int, list[Carri
 
 
 def base_facts(
-    graph: Hypergraph, flat: Flattener, carried: dict[int, list[Carried]], *, fast_math: bool
+    graph: Hypergraph,
+    flat: Flattener,
+    carried: dict[int, list[Carried]],
+    offers: decisions.Offers,
+    *,
+    fast_math: bool,
 ) -> dict[str, tuple[str, Rows]]:
     rows: dict[str, Rows] = defaultdict(list)
     for region, control in flat.terms.controls.items():
@@ -53,6 +60,11 @@ def base_facts(
             rows["Uncarried"].extend((region, term) for term in _uncarried(flat.terms, region))
     for function in graph.functions:
         rows["Fresh"].extend((flat.term_of[wire],) for wire in _fresh(function.body))
+        if function.name in flat.terms.functions and not function.attributes.get("prelude"):
+            for name, row in hints.hints(function, flat):
+                rows[name].append(row)
+    for name, row in offers.rows():
+        rows[name].append(row)
     rows["FastMath"] = [()] * fast_math
     return {name: (SIGNATURES[name], table) for name, table in rows.items()}
 

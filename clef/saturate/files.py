@@ -1,18 +1,19 @@
 """The rule files of a compilation, as text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from clef.hypergraph.errors import Location
 from clef.proofs.syntax import TOKENS
 from clef.saturate.engine import RuleError
-from clef.saturate.messages import RuleFile
+from clef.saturate.messages import ANALYSES, RuleFile
 
 FOLDER = Path(__file__).parent.parent / "rules"
 VOCABULARY = "vocabulary"
 # These joined the vocabulary after users' files were free to declare them, and they still are.
-_RESERVED_LATER = frozenset({"Confluent", "Terminating"})
+_RESERVED_LATER = frozenset({"Confluent", "Terminating", *ANALYSES})
 _DECLARING = frozenset({"relation", "function", "constructor", "sort", "ruleset", "let"})
 
 
@@ -30,7 +31,17 @@ def rule_files(paths: Iterable[Path]) -> tuple[RuleFile, ...]:
     texts = [_read(path) for path in own]
     for name in _RESERVED_LATER.intersection(name for text in texts for name in _declared(text)):
         texts = [_renamed(text, name, f"{name}'") for text in texts]
-    return bundled_files() + tuple(
+    bundled = bundled_files()
+    # A user's rule keeps its name when a bundled rule comes to have the same.
+    for name in {name for text in texts for name in _rule_names(text)}:
+        apart = f'{name[:-1]} (bundled)"'
+        bundled = tuple(
+            file._replace(text=_renamed(file.text, name, apart))
+            if name in _rule_names(file.text)
+            else file
+            for file in bundled
+        )
+    return bundled + tuple(
         RuleFile(str(path), text, path.stem, False) for path, text in zip(own, texts, strict=True)
     )
 
@@ -51,8 +62,13 @@ def files_to_prove(paths: Sequence[Path]) -> tuple[tuple[RuleFile, ...], set[str
 
 
 def _names(text: str) -> set[str]:
+    return {*_declared(text), *_rule_names(text)}
+
+
+@lru_cache(maxsize=64)
+def _rule_names(text: str) -> frozenset[str]:
     words = [token[0] for token in TOKENS.finditer(text)]
-    return {*_declared(text), *(name for word, name in pairwise(words) if word == ":name")}
+    return frozenset(name for word, name in pairwise(words) if word == ":name")
 
 
 def _read(path: Path) -> str:

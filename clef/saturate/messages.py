@@ -9,6 +9,13 @@ type Stop = Literal["saturated", "iterations", "nodes", "time", "memory"]
 type Row = tuple[Any, ...]
 type Rows = list[Row]
 
+BOUNDS = frozenset({"Least", "Most", "LeastWhere", "MostWhere"})
+# The tables of hints, analyses and decisions. They grow with the terms, and do not count as nodes.
+ANALYSES = frozenset(
+    {"Wanted", "Asks", "Invariant", "Encloses", "Unread", "Callee", "ProgramSize", "Countable"}
+    | {"Speculable", *BOUNDS, "Holds", "Reads", "Settled", "Inline", "Count"}
+)
+
 
 class RuleFile(NamedTuple):
     name: str

@@ -1,9 +1,11 @@
 """From a hypergraph to a saturated e-graph."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from clef.hypergraph.dependence import Carried
 from clef.hypergraph.extract.egraph import EGraph
@@ -17,6 +19,7 @@ from clef.hypergraph.terms import Node, Terms, constant_value
 from clef.hypergraph.types import Scalar
 from clef.options import Options
 from clef.saturate import assurance, blame, engine, facts
+from clef.saturate.decisions import DECISIONS, Offers, Used
 from clef.saturate.engine import UnsoundRuleError
 from clef.saturate.files import rule_files
 from clef.saturate.messages import Answer, Match, Request, Rows, Stop
@@ -33,41 +36,92 @@ CONSTRUCTORS = {
 }  # fmt: skip
 
 
+# Each round saturates the whole program, so a large one gets fewer.
+MOST_ROUNDS, TERMS_IN_ALL_ROUNDS = 12, 300_000
+_ROUNDS_FOR_LOOPS = 3
+
+
+class Round(NamedTuple):
+    """One whose decisions changed the program."""
+
+    egraph: EGraph
+    journal: tuple[Match, ...]
+    used: Used
+
+
 @dataclass(frozen=True)
 class Saturation:
     egraph: EGraph
     stop: Stop
-    iterations: int
+    iterations: int  # in the longest round
     nodes: int
-    rule_matches: dict[str, int]
-    has_user_rules: bool
+    rule_matches: dict[str, int]  # in all rounds
+    options: Options
     journal: tuple[Match, ...] = ()
+    earlier: tuple[Round, ...] = ()  # kept only with a journal
 
 
 def saturate(graph: Hypergraph, options: Options, *, journal: bool = False) -> Saturation:
     if options.rules and not options.unchecked:
         assurance.enforce(rule_files(options.rules), options.without)
-    saturated = _saturate(graph, options, journal=journal)
+    saturated = _in_rounds(graph, options, journal=journal)
     if merged := _merged_constants(saturated.egraph, options):
 
         def merges(fewer: Options) -> bool:
-            return bool(_merged_constants(_saturate(graph, fewer, journal=False).egraph, fewer))
+            return bool(_merged_constants(_in_rounds(graph, fewer, journal=False).egraph, fewer))
 
         message = f"the rules have made {merged} equal; {blame.culprits(options, merges)}"
         raise UnsoundRuleError(message)
     return saturated
 
 
-def _saturate(graph: Hypergraph, options: Options, *, journal: bool) -> Saturation:
+def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturation:
+    """Saturate, carry out what the rules decided about regions, and saturate the result."""
     engine.warm_up()
-    graph = hoist_checks(graph, regroup_floats=options.fast_math)
-    graph = reads_first(start_loops_early(graph))
-    flat = Flattener(graph)
+    graph = start_loops_early(hoist_checks(graph, regroup_floats=options.fast_math))
+    matches, iterations, earlier = Counter[str](), 0, list[Round]()
+    seconds, terms = options.limits.seconds, 0
+    for left in reversed(range(MOST_ROUNDS)):
+        graph, start = reads_first(graph), time.monotonic()
+        flat = Flattener(graph)
+        offers = Offers(graph, flat)
+        last, decided = _round(graph, flat, offers, options, seconds, journal=journal)
+        matches.update(last.rule_matches)
+        iterations = max(iterations, last.iterations)
+        seconds -= time.monotonic() - start
+        terms += len(flat.terms.nodes)
+        if not left or terms > TERMS_IN_ALL_ROUNDS or last.stop in ("time", "memory"):
+            break
+        if _merged_constants(last.egraph, options):
+            break
+        # Loops are copied, so they wait until the rest has settled, or until the last rounds.
+        changed = offers.counted(decided) if left <= _ROUNDS_FOR_LOOPS else None
+        changed = changed or offers.specialised(last.egraph, decided) or offers.counted(decided)
+        if not changed:
+            break
+        if seconds <= 0:
+            last = replace(last, stop="time")
+            break
+        graph, used = changed
+        earlier += [Round(last.egraph, last.journal, used)] * journal
+    counts = dict(sorted(matches.items()))
+    return replace(last, iterations=iterations, rule_matches=counts, earlier=tuple(earlier))
+
+
+def _round(
+    graph: Hypergraph,
+    flat: Flattener,
+    offers: Offers,
+    options: Options,
+    seconds: float,
+    *,
+    journal: bool,
+) -> tuple[Saturation, dict[str, Rows]]:
     carried = facts.carried_by_loops(graph, flat)
     rows: dict[str, Rows] = defaultdict(list)
     for term, node in flat.terms.nodes.items():
         rows[node.head].append((term, *node.literals, *node.children))
-    relations = facts.base_facts(graph, flat, carried, fast_math=options.fast_math)
+    relations = facts.base_facts(graph, flat, carried, offers, fast_math=options.fast_math)
     files, limits = rule_files(options.rules), options.limits
     certified = assurance.certificates(files, options.without)
     relations |= {fact: ("s", [(name,) for name in names]) for fact, names in certified.items()}
@@ -79,7 +133,7 @@ def _saturate(graph: Hypergraph, options: Options, *, journal: bool) -> Saturati
         limits.megabytes,
         {head: (CONSTRUCTORS[head], _plain(table)) for head, table in rows.items()},
         {name: (signature, _plain(table)) for name, (signature, table) in relations.items()},
-        (*CONSTRUCTORS, "Dense"),
+        (*CONSTRUCTORS, "Dense", *DECISIONS),
         tuple(
             name
             for name in certified["Confluent"]
@@ -87,13 +141,14 @@ def _saturate(graph: Hypergraph, options: Options, *, journal: bool) -> Saturati
         ),
         journal,
     )
-    answer, own = engine.run(request, limits.seconds), bool(options.rules)
+    answer = engine.run(request, seconds)
     if not isinstance(answer, Answer):
         egraph = EGraph.unsaturated(graph, flat.terms, carried)
-        return Saturation(egraph, answer, 0, len(flat.terms.nodes), {}, own)
+        return Saturation(egraph, answer, 0, len(flat.terms.nodes), {}, options), {}
     egraph = _egraph(graph, flat.terms, carried, answer)
     figures = (answer.stop, answer.iterations, answer.nodes, answer.matches)
-    return Saturation(egraph, *figures, own, tuple(answer.journal))
+    decided = {name: [row[:-1] for row in answer.tables[name]] for name in DECISIONS}
+    return Saturation(egraph, *figures, options, tuple(answer.journal)), decided
 
 
 def _merged_constants(egraph: EGraph, options: Options) -> str | None:

@@ -19,6 +19,7 @@ from clef.proofs import reading
 from clef.saturate import examiner, rulebook
 from clef.saturate.journal import CLOCK, Journal
 from clef.saturate.messages import (
+    ANALYSES,
     Answer,
     Errand,
     Finished,
@@ -82,7 +83,11 @@ def _load(egraph: bindings.EGraph, request: Request, folder: Path) -> None:
 def _size(egraph: bindings.EGraph) -> int:
     (output,) = egraph.parse_and_run_program("(print-size)")
     assert isinstance(output, bindings.PrintAllFunctionsSize)
-    return sum(size for name, size in output.sizes if not name.startswith("clef-"))
+    return sum(size for name, size in output.sizes if _is_counted(name))
+
+
+def _is_counted(table: str) -> bool:
+    return not table.startswith("clef-") and table not in ANALYSES
 
 
 def _export(

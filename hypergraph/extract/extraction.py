@@ -1,37 +1,43 @@
 """From a saturated e-graph to one hypergraph, with the joint facts that the rules derived."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from clef.hypergraph.canonical import called_only
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import INDEPENDENT
 from clef.hypergraph.extract.egraph import EGraph
+from clef.hypergraph.extract.legality import legal_problem
 from clef.hypergraph.extract.pricing import Pricing
+from clef.hypergraph.extract.problem import CostModel, Extractor, Problem
 from clef.hypergraph.extract.recompute import choose_recomputation
-from clef.hypergraph.extract.search import search
+from clef.hypergraph.extract.solving import repriced, solve
 from clef.hypergraph.graph import Hypergraph, JointFact
 from clef.hypergraph.terms import Terms
 
 
-def extract(egraph: EGraph) -> tuple[Hypergraph, Terms | None]:
-    """The cheapest program that is found, and its node for each class.
+class Extraction(NamedTuple):
+    graph: Hypergraph
+    problem: Problem  # as the extractor saw it, with its costs
+    choices: Terms | None = None  # None if they broke a scope, and the source's terms were taken
+    optimal: bool = False
 
-    If the choices break a scope, it is the source's own program, with no choices.
-    """
+
+def extract(
+    egraph: EGraph, extractor: str | Extractor, cost_model: CostModel | None, seconds: float
+) -> Extraction:
     pricing = Pricing(egraph)
-    controls = pricing.terms.controls.values()
-    loops = [control for control in controls if control.kind in ("for", "loop")]
-    # A slot that only other slots read is no child of any node, so it counts as a root.
-    shared = [term for loop in loops if len(loop.slots) > 1 for slot in loop.slots for term in slot]
-    if choices := search(pricing, [*pricing.terms.roots(), *shared]):
-        terms = replace(pricing.terms, nodes=choices)
-        try:
-            choose_recomputation(egraph, pricing, terms)
-            return _program(egraph, terms), terms
-        except MalformedGraphError:
-            pass
-    return _program(egraph, egraph.source), None
+    if not (posed := legal_problem(pricing)):
+        return Extraction(_program(egraph, egraph.source), Problem((), (), 0))
+    problem, origins = repriced(posed[0], cost_model), posed[1]
+    solution = solve(problem, extractor, None, seconds)
+    terms = replace(pricing.terms, nodes=dict(origins[at] for at in solution.choices.values()))
+    try:
+        choose_recomputation(egraph, pricing, terms)
+        return Extraction(_program(egraph, terms), problem, terms, solution.optimal)
+    except MalformedGraphError:
+        return Extraction(_program(egraph, egraph.source), problem)
 
 
 def _program(egraph: EGraph, terms: Terms) -> Hypergraph:

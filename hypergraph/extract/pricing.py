@@ -25,7 +25,7 @@ ANYWHERE = Reach(None, frozenset())
 
 
 class Pricing:
-    """The search problem for a program. `terms` holds the first choices as they are made."""
+    """`terms` holds the node on which each class is settled."""
 
     def __init__(self, egraph: EGraph) -> None:
         source, class_of = egraph.source, egraph.class_of
@@ -111,9 +111,6 @@ class Pricing:
     def _within(self, inner: Reach, outer: Reach) -> bool:
         return inner.region in self._ancestors[outer.region] and inner.indices <= outer.indices
 
-    def children(self, node: Node) -> Sequence[int]:
-        return self.terms.operands(node)
-
     def unit_cost(self, node: Node) -> float:
         """The cost of running a node once, without its children."""
         head = node.head
@@ -136,15 +133,21 @@ class Pricing:
         return estimate.LOAD if head in ("Index", "Gather") else 0.0
 
     def price(self, owner: int, node: Node) -> float | None:
+        """None if the node needs more around it than the class's source terms did."""
         reach = self.reach_of(owner, node)
         if not all(self._within(reach, allowed) for allowed in self._allowed.get(owner, ())):
             return None
         return self.unit_cost(node) * self.frequency(reach)
 
-    def settle(self, owner: int, node: Node, others: Sequence[Node]) -> Sequence[bool]:
+    def settle(self, owner: int, node: Node) -> None:
         self.terms.nodes[owner] = node
-        self.reach[owner] = reach = self.reach_of(owner, node)
-        return [self._within(self.reach_of(owner, other), reach) for other in others]
+        self.reach[owner] = self.reach_of(owner, node)
+
+    def cost_in_place(self, owner: int, node: Node) -> float | None:
+        """None if the node cannot stand where its class is settled."""
+        reach = self.reach[owner] if node is self.terms.nodes[owner] else self.reach_of(owner, node)
+        fits = self._within(reach, self.reach[owner])
+        return self.unit_cost(node) * self.frequency(reach) if fits else None
 
 
 def _typical_values(egraph: EGraph) -> dict[int, Any]:

@@ -27,11 +27,11 @@ def read_arguments(
     values = []
     for at, (_, kind) in enumerate(line.parameters):
         default = memory.text(builder, line.defaults[at] if line.defaults else "")
-        (word,) = builder.branch(
-            is_given,
-            lambda at=at: [words.peek(builder.plus(vector, (at + 1) * I64.bytes), I64)],  # type: ignore[misc]
-            lambda default=default: [default],  # type: ignore[misc]
+        # With no arguments, the vector still has the program's name.
+        given = words.peek(
+            builder.plus(vector, builder.select(is_given, (at + 1) * I64.bytes, 0)), I64
         )
+        word = builder.select(is_given, given, default)
         read = {"int": words.integer, "float": words.real, "bool": words.truth, "char": words.char}
         value, is_valid = read[kind](word)
         refuse(builder.negate(is_valid), line.complaint(at))
@@ -56,7 +56,9 @@ class _Words:
 
     def _c(self, name: str, result: Scalar, addresses: Wires, *numbers: Wire) -> Wire:
         pointers = tuple(range(len(addresses)))
-        return memory.foreign(self._builder, name, [*addresses, *numbers], result, pointers=pointers)
+        return memory.foreign(
+            self._builder, name, [*addresses, *numbers], result, pointers=pointers
+        )
 
     def peek(self, address: Wire, type_: Scalar) -> Wire:
         size = self._builder.constant(type_.bytes)
@@ -88,7 +90,9 @@ class _Words:
     def real(self, word: Wire) -> tuple[Wire, Wire]:
         value, end = self._filled(I64, lambda cell: self._c("strtod", F64, [word, cell]))
         is_infinite = self._is(word, "Infinity", "+Infinity", "-Infinity")
-        return value, self._builder.any_of(is_infinite, self._is_spelled(word, "+-.eE0123456789", end))
+        return value, self._builder.any_of(
+            is_infinite, self._is_spelled(word, "+-.eE0123456789", end)
+        )
 
     def truth(self, word: Wire) -> tuple[Wire, Wire]:
         return self._is(word, "true"), self._is(word, "true", "false")

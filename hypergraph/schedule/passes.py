@@ -9,11 +9,11 @@ from clef.hypergraph.schedule.entry import add_entry
 from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
 from clef.hypergraph.schedule.pruning import prune
-from clef.hypergraph.schedule.sinking import sink
 from clef.hypergraph.schedule.splitting import split
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
+from clef.hypergraph.sinking import sink
 
 PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: reads_first(graph),

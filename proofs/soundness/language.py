@@ -24,7 +24,10 @@ LOOP_FACTS = frozenset({"Disjoint", "Accumulates", "Uncarried", "Independent", "
 REGION_FACTS = ROWS | LOOP_FACTS
 TYPE_FACTS = frozenset({"Width", "Regroups", "FastMath"})
 # These guide cost and schedules, and say nothing about values.
-HINTS = frozenset({"Fresh", "Confluent", "Terminating"})
+HINTS = frozenset(
+    {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread"}
+    | {"Callee", "ProgramSize", "Countable", "Inline", "Count"}
+)
 FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 
 # What only a `; means` comment may use: the sorts of the arguments.

@@ -113,7 +113,9 @@ def _grow(builder: Builder, array: Wire, needed: Wire) -> Wires:
     def larger() -> Wires:
         size = builder.scalar("maxsi", needed, builder.times(extent, 2))
         blank = builder.pure("undefined", (), element(builder, array, builder.constant(0)).type)
-        fresh = builder.add("tabulate", [size], [array.type], None, [builder.region([I64], lambda _: [blank])])
+        fresh = builder.add(
+            "tabulate", [size], [array.type], None, [builder.region([I64], lambda _: [blank])]
+        )
         copy = builder.region([I64], lambda at: [at, element(builder, array, at)])
         return builder.add("update", [*fresh, extent], [array.type], None, [copy])
 

@@ -65,7 +65,9 @@ class Frame:
     def require(self, condition: Wire, message: str) -> None:
         failure = Failure("error", message, self.builder.location)
         code = self._failures.setdefault(failure, len(self._failures) + 1)
-        (self[STATUS],) = self.builder.add("check", [self[STATUS], condition], [I64], {"code": code})
+        (self[STATUS],) = self.builder.add(
+            "check", [self[STATUS], condition], [I64], {"code": code}
+        )
 
     def failed(self) -> Wire | None:
         """None if nothing has been checked."""

@@ -48,7 +48,7 @@ class Instance:
     uses: dict[Heap, Use]
 
     def keys(self, variable: str | None) -> list[Key]:
-        if variable not in self.routine.types:
+        if variable is None or variable not in self.routine.types:
             return []
         if heap := self.heaps.get(Target(variable)):
             return heap.pointer(variable)
@@ -141,7 +141,9 @@ class Instances:
     def _instance(self, name: str, aliasing: Aliasing) -> Instance:
         routine, classes = self._routines[name], self._classes[name]
         leaders = [classes.of[each] for each in interface(routine)]
-        given = {own: (leaders[at], many) for own, (at, many) in zip(leaders, aliasing, strict=True)}
+        given = {
+            own: (leaders[at], many) for own, (at, many) in zip(leaders, aliasing, strict=True)
+        }
         heaps, uses = dict[Target, Heap](), dict[Heap, Use]()
         for target, leader in classes.of.items():
             first, many = given.get(leader, (leader, Use.MANY in classes.uses[leader]))

@@ -38,8 +38,8 @@ _USES = {"store": Use.WRITTEN, "free": Use.FREED, "alloc": Use.ALLOCATED}
 
 
 def targets(routine: Routine, variables: tuple[str | None, ...]) -> list[Target]:
-    types = routine.types
-    return [Target(v, level) for v in variables if v in types for level in range(types[v].depth)]
+    named = (each for each in variables if each is not None and each in routine.types)
+    return [Target(each, level) for each in named for level in range(routine.types[each].depth)]
 
 
 def interface(routine: Routine) -> list[Target]:

@@ -58,7 +58,10 @@ class Structure:
             if not rest.edges:
                 jumps = enter()
                 continue
-            arms = [partial(self._arm, level, enter), partial(self._arm, level, lambda r=rest: r)]
+            arms = [
+                partial(self._arm, level, enter),
+                partial(self._arm, level, partial(replace, rest)),
+            ]
             if jumps.wire and jumps.first:
                 jumps = self._branch(jumps.wire, arms[:: 1 if jumps.first in entries else -1])
             else:
@@ -98,7 +101,9 @@ class Structure:
         if len(chosen) <= len(others):
             tests = (builder.compare("eq", jumps.wire, self._numbers[each]) for each in chosen)
             return builder.any_of(*tests)
-        return builder.all_of(*(builder.compare("ne", jumps.wire, self._numbers[e]) for e in others))
+        return builder.all_of(
+            *(builder.compare("ne", jumps.wire, self._numbers[e]) for e in others)
+        )
 
     def _number(self, jumps: _Jumps) -> Wire:
         if len(jumps.edges) == 1 or not jumps.wire:
@@ -133,7 +138,9 @@ class Structure:
         regions = [scope.close(listed) for scope, listed in zip(scopes, results, strict=True)]
         outputs = builder.add("branch", [condition], [w.type for w in results[0]], None, regions)
         self._frame.assign(keys, outputs[: len(keys)])
-        return _Jumps(edges, condition if is_told else outputs[-1], place if len(edges) < 3 else None)
+        return _Jumps(
+            edges, condition if is_told else outputs[-1], place if len(edges) < 3 else None
+        )
 
     def _loop(self, loop: Loop, entering: _Jumps) -> _Jumps:
         builder, frame, location = self._builder, self._frame, self._builder.location

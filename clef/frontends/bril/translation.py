@@ -21,7 +21,9 @@ _OPERATIONS = {
 }  # fmt: skip
 _ORDERS = ("lt", "le", "gt", "ge")
 _PREDICATES = {
-    **{"eq": "eq", "ceq": "eq", "feq": "oeq"},
+    "eq": "eq",
+    "ceq": "eq",
+    "feq": "oeq",
     **{order: f"s{order}" for order in _ORDERS},
     **{f"f{order}": f"o{order}" for order in _ORDERS},
 }
@@ -94,10 +96,8 @@ class Translation:
         frame, builder, condition = self._frame, self._builder, None
         for each in block.instructions:
             builder.location = each.location
-            for name in each.args:
-                for flag in self._assigned(name):
-                    frame.require(frame[flag], f"{spelled(name)} has not been assigned")
             operands = [frame.read(self._own.keys(name)) for name in each.args]
+            self._check_assigned(each, operands)
             if each.op == "br":
                 condition = operands[0][0]
             elif each.op == "call":
@@ -109,6 +109,16 @@ class Translation:
             for flag in self._assigned(each.dest):
                 frame[flag] = builder.constant(1, I1)
         return condition
+
+    def _check_assigned(self, each: Instruction, operands: list[list[Wire]]) -> None:
+        builder = self._builder
+        for at, name in enumerate(each.args):
+            for is_fine in self._frame.read(self._assigned(name)):
+                if at and each.op in ("and", "or"):
+                    # The reference does not look at the second operand if the first decides.
+                    decides = operands[0][0] if each.op == "or" else builder.negate(operands[0][0])
+                    is_fine = builder.any_of(is_fine, decides)
+                self._frame.require(is_fine, f"{spelled(name)} has not been assigned")
 
     def _print(self, each: Instruction, operands: list[list[Wire]]) -> None:
         frame, types = self._frame, [self._own.routine.types[name] for name in each.args]
@@ -153,7 +163,9 @@ class Translation:
             case "free":
                 heaps[Target(each.args[0])].free(frame, operands[0])
             case op if op == NO_RETURN:
-                frame.require(builder.constant(0, I1), "the function ended without a value")
+                # Only `main` has no caller, and so nothing that misses the value.
+                if self._instances.calls.in_degree(self._own.routine.procedure.name):
+                    frame.require(builder.constant(0, I1), "the function ended without a value")
                 return [frame.blank(key.type) for key in self._own.keys(RESULT)]
             case op:
                 return [self._scalar(op, [wires[0] for wires in operands])]

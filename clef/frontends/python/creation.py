@@ -1,6 +1,5 @@
 """NumPy's functions that make arrays, or rearrange views."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -22,7 +21,7 @@ from clef.frontends.python.values import (
 )
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import most_elements, F64
+from clef.hypergraph.types import F64, most_elements
 
 
 def as_dtype(context: Context, value: Value, default: np.dtype) -> np.dtype:
