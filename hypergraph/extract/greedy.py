@@ -9,16 +9,17 @@ from clef.hypergraph.extract.candidates import Candidates, Choices, candidates
 from clef.hypergraph.extract.combining import combine
 from clef.hypergraph.extract.improving import Budget, Search
 from clef.hypergraph.extract.problem import Problem, Solution, cheaper
-from clef.hypergraph.extract.settling import earliest, finite, settle
+from clef.hypergraph.extract.settling import Settled, around, earliest, finite, settle
 from clef.hypergraph.headroom import headroom
 
-_BASE_WORK = 1_000_000
+_BASE_WORK = 2_500_000
 _WORK_PER_NODE = 10
-# For each node. It is above the allowance, so that a large e-graph gets a single start.
-_WORK_PER_START = 12
+# For each node. It is above the allowance, so that a large e-graph gets a single search.
+_WORK_PER_SEARCH = 12
 _MOST_STARTS = 24
-# The search ends when this many starts have led to the least cost.
+# The work ends early once this many starts have led to the least cost, and this much is done.
 _ENOUGH_AGREEMENT = 3
+_LEAST_WORK = 5_000
 
 
 def greedy(problem: Problem, seconds: float = math.inf) -> Solution:
@@ -32,37 +33,61 @@ def greedy_among(graph: Candidates, deadline: float) -> tuple[Candidates, Soluti
     """Also gives the candidates that are part of some finite term."""
     settled = earliest(graph)
     graph = finite(graph, settled)
-    best = graph.reached(settled.chosen)
-    assert best is not None
-    if len(best) == len(graph.nodes):
-        return graph, Solution(best, optimal=True)
+    first = graph.reached(settled.chosen)
+    assert first is not None
+    if len(first) == len(graph.nodes):
+        return graph, Solution(first, optimal=True)
     required = graph.required()
-    if _meets_bound(graph, required, best):
-        return graph, Solution(best, optimal=True)
+    if _meets_bound(graph, required, first):
+        return graph, Solution(first, optimal=True)
+    best = _best_of_starts(graph, required, first, deadline)
+    return graph, Solution(best, _meets_bound(graph, required, best))
+
+
+def _best_of_starts(
+    graph: Candidates, required: Collection[int], first: Choices, deadline: float
+) -> Choices:
+    allowance = _BASE_WORK + _WORK_PER_NODE * len(graph.nodes)
+    budget = Budget(allowance, deadline)
     signed = any(graph.costs[node] < 0 for node in graph.nodes)
-    budget = Budget(_BASE_WORK + _WORK_PER_NODE * len(graph.nodes), deadline)
-    first, agreeing = best, 0
-    for start in range(_MOST_STARTS):
-        if budget.spent():
-            break
-        settled = settle(graph, graph.costs, _shares(graph, required, best, start))
+    # With nothing to share and nothing to seek, the first start's estimates are the true costs.
+    guessing = signed or any(
+        len(users) > 1 and eclass not in required and _user_classes(graph, eclass) > 1
+        for eclass, users in enumerate(graph.users)
+    )
+
+    def improved(settled: Settled) -> Choices:
         search = Search(graph, required, settled, signed, budget)
         search.descend()
         while search.explore():
             search.descend()
-        found, before = search.choices(), best
-        best = combine(graph, before, found)
-        if best is not before and _meets_bound(graph, required, best):
-            return graph, Solution(best if before is first else combine(graph, first, best), True)
-        if cheaper(graph.cost(best), graph.cost(before)):
-            agreeing = 0
-        agreeing += not cheaper(graph.cost(best), graph.cost(found))
-        budget.work -= _WORK_PER_START * len(graph.nodes)
-        if agreeing == _ENOUGH_AGREEMENT:
+        budget.work -= _WORK_PER_SEARCH * len(graph.nodes)
+        return search.choices()
+
+    best, agreeing, changes = first, 0, 0
+    for start in range(_MOST_STARTS if guessing else 1):
+        if budget.spent():
             break
-    if start > 0:
-        best = combine(graph, first, best)
-    return graph, Solution(best)
+        shares = _shares(graph, required, best, start)
+        found = improved(settle(graph, graph.costs, shares))
+        while guessing and not agreeing and not budget.spent():
+            # The unused classes chose their nodes without knowing what the term would contain.
+            again = improved(around(graph, found, shares))
+            if not cheaper(graph.cost(again), graph.cost(found)):
+                break
+            found = again
+        before, best = best, combine(graph, best, found)
+        if best != before:
+            agreeing, changes = 0, changes + 1
+        agreeing += not cheaper(graph.cost(best), graph.cost(found))
+        if agreeing >= _ENOUGH_AGREEMENT and allowance - budget.work >= _LEAST_WORK:
+            break
+    # A later change may have taken away the reason for an earlier one.
+    return combine(graph, first, best) if changes > 1 else best
+
+
+def _user_classes(graph: Candidates, eclass: int) -> int:
+    return len({graph.owner[node] for node in graph.users[eclass]})
 
 
 def _shares(graph: Candidates, required: Collection[int], best: Choices, start: int) -> list[float]:
@@ -70,8 +95,7 @@ def _shares(graph: Candidates, required: Collection[int], best: Choices, start: 
     if start == 0:
         shares = [1.0] * len(graph.members)
     elif start == 1:
-        owner = graph.owner
-        shares = [1 / (len({owner[node] for node in users}) or 1) for users in graph.users]
+        shares = [1 / (_user_classes(graph, eclass) or 1) for eclass in range(len(graph.users))]
     else:
         draw = random.Random(start).random
         shares = [draw() if len(users) > 1 else 1.0 for users in graph.users]

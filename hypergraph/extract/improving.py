@@ -77,7 +77,7 @@ class Search:
                     if self.budget.spent():
                         return
                     self._begin()
-                    changed |= self._improve(eclass)
+                    changed |= self._improve(eclass, following=False)
 
     def explore(self) -> bool:
         """Try changes that pay only if other classes follow. Says whether any did."""
@@ -104,7 +104,7 @@ class Search:
             for eclass in followers:
                 tried.add(eclass)
                 if self.references[eclass]:
-                    self._improve(eclass)
+                    self._improve(eclass, following=True)
         if cheaper(self.paid, self.saved):
             return True
         self._undo(0, 0)
@@ -140,22 +140,23 @@ class Search:
                     touched.append((user, False))
         return [eclass for eclass in found if eclass not in tried][:_MOST_FOLLOWERS]
 
-    def _improve(self, eclass: int) -> bool:
-        current = self.chosen[eclass]
-        for node in self._promising(eclass):
+    def _improve(self, eclass: int, following: bool) -> bool:
+        """A follower moves even for no gain, since only the last to leave a class saves it."""
+        ties_below = len(self.graph.owner) if following else self.chosen[eclass]
+        for node in self._promising(eclass, ties_below):
             marks = len(self.old_nodes), len(self.old_heights)
             before = self.paid, self.saved, len(self.entered), len(self.loosened)
             if not self._make_room(eclass, node):
                 continue
             paid, saved = self._switch(eclass, node)
-            if cheaper(paid, saved) or (node < current and not cheaper(saved, paid)):
+            if cheaper(paid, saved) or (node < ties_below and not cheaper(saved, paid)):
                 return True
             self._undo(*marks)
             self.paid, self.saved = before[:2]
             del self.entered[before[2] :], self.loosened[before[3] :]
         return False
 
-    def _promising(self, eclass: int) -> list[int]:
+    def _promising(self, eclass: int, ties_below: int) -> list[int]:
         """The nodes that look better than the current one, best first. Changes nothing."""
         children, costs = self.graph.children, self.graph.costs
         chosen, references, signed = self.chosen, self.references, self.signed
@@ -188,7 +189,7 @@ class Search:
             else:
                 if cheaper(paid, saved):
                     found.append((paid, node))
-                elif node < current and not cheaper(saved, paid):
+                elif node < ties_below and not cheaper(saved, paid):
                     found.append((saved, node))
             work += len(needed)
         for child in released:

@@ -128,7 +128,7 @@ class _Program:
         ]
         self.excluded: set[frozenset[int]] = set()
         self.first_class = len(graph.owner)  # its column
-        self.highs = highspy.Highs()
+        self.highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in _OPTIONS.items():
             self.highs.setOptionValue(name, value)
         self._add_columns()

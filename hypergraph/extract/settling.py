@@ -1,10 +1,11 @@
 """A first choice for every class, made from the leaves up, so that it has no cycle."""
 
 import heapq
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clef.hypergraph.extract.candidates import Candidates
+from clef.hypergraph.extract.candidates import Candidates, Choices
 from clef.hypergraph.extract.problem import NoFiniteTermError, cheaper
 
 NO_NODE = -1
@@ -84,6 +85,14 @@ def earliest(graph: Candidates) -> Settled:
         if listed:
             costs[listed[0]] = 0.0
     return settle(graph, costs, [0.0] * len(graph.members))
+
+
+def around(graph: Candidates, kept: Choices, shares: Sequence[float]) -> Settled:
+    """Keep these nodes, and let the other classes use theirs for nothing."""
+    costs, shares = list(graph.costs), list(shares)
+    for eclass, node in kept.items():
+        costs[node], shares[eclass] = -math.inf, 0.0
+    return settle(graph, costs, shares)
 
 
 def finite(graph: Candidates, settled: Settled) -> Candidates:
