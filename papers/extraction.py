@@ -155,7 +155,10 @@ def scaling_table(largest: int, repeats: int) -> None:
             for size in sizes:
                 problem = generate(shape, size)
                 path.write_text(dumps(problem))
-                ways = partial(greedy, problem), partial(command, path)
+                ways: list[Callable[[], object]] = [
+                    partial(greedy, problem),
+                    partial(command, path),
+                ]
                 for listed, way in zip(times.values(), ways, strict=True):
                     listed.append(min(timed(way)[1] for _ in range(repeats)))
             for name, listed in times.items():

@@ -27,7 +27,7 @@ def exact(problem: Problem, seconds: float) -> Solution:
         graph, start = greedy_among(candidates(problem), deadline)
         if start.optimal or time.monotonic() >= deadline:
             return start
-        from clef.hypergraph.extract.integer_program import optimise
+        from clef.hypergraph.extract.optimising import optimise
 
         first = dict(start.choices)
         chosen, proved = dict(first), False

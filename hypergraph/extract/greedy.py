@@ -12,7 +12,9 @@ from clef.hypergraph.extract.problem import Problem, Solution, cheaper
 from clef.hypergraph.extract.settling import Settled, around, earliest, finite, settle
 from clef.hypergraph.headroom import headroom
 
-_BASE_WORK = 2_500_000
+# The first nodes of an e-graph each add much to the allowance of work, and the rest little.
+_FIRST_NODES = 4_000
+_WORK_PER_FIRST_NODE = 600
 _WORK_PER_NODE = 10
 # For each node. It is above the allowance, so that a large e-graph gets a single search.
 _WORK_PER_SEARCH = 12
@@ -47,7 +49,8 @@ def greedy_among(graph: Candidates, deadline: float) -> tuple[Candidates, Soluti
 def _best_of_starts(
     graph: Candidates, required: Collection[int], first: Choices, deadline: float
 ) -> Choices:
-    allowance = _BASE_WORK + _WORK_PER_NODE * len(graph.nodes)
+    size = len(graph.nodes)
+    allowance = _WORK_PER_FIRST_NODE * min(size, _FIRST_NODES) + _WORK_PER_NODE * size
     budget = Budget(allowance, deadline)
     signed = any(graph.costs[node] < 0 for node in graph.nodes)
     # With nothing to share and nothing to seek, the first start's estimates are the true costs.
@@ -61,7 +64,7 @@ def _best_of_starts(
         search.descend()
         while search.explore():
             search.descend()
-        budget.work -= _WORK_PER_SEARCH * len(graph.nodes)
+        budget.work -= _WORK_PER_SEARCH * size
         return search.choices()
 
     best, agreeing, changes = first, 0, 0

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from clef.hypergraph.extract.candidates import Candidates, Choices
-from clef.hypergraph.extract.problem import cheaper
+from clef.hypergraph.extract.problem import ROUNDING, cheaper
 from clef.hypergraph.extract.settling import Settled
 
 # Limits on the classes that one step looks at.
@@ -111,7 +111,10 @@ class Search:
         return False
 
     def _followers(self, tried: set[int]) -> list[int]:
-        """Classes that could use what has just entered the term, or drop what has fewer users."""
+        """Classes that could use what has just entered the term, or drop what has fewer users.
+
+        A class of negative cost reverses both, so with such costs every user is a follower.
+        """
         graph, references, chosen = self.graph, self.references, self.chosen
         owner, members = graph.owner, graph.members
         found = {eclass: None for eclass in self.entered if len(members[eclass]) > 1}
@@ -123,7 +126,7 @@ class Search:
         ]
         self.entered, self.loosened = [], []
         for eclass, leaving in touched:
-            if len(found) > _MOST_FOLLOWERS:
+            if len(found) > _MOST_FOLLOWERS or self.budget.work <= 0:
                 break
             self.budget.work -= 1 + len(graph.users[eclass]) // 4
             for node in graph.users[eclass]:
@@ -144,6 +147,8 @@ class Search:
         """A follower moves even for no gain, since only the last to leave a class saves it."""
         ties_below = len(self.graph.owner) if following else self.chosen[eclass]
         for node in self._promising(eclass, ties_below):
+            if self.budget.work <= 0:
+                break
             marks = len(self.old_nodes), len(self.old_heights)
             before = self.paid, self.saved, len(self.entered), len(self.loosened)
             if not self._make_room(eclass, node):
@@ -170,7 +175,7 @@ class Search:
                 saved += costs[chosen[child]]
                 released += children[chosen[child]]
         work = 3 + len(released)
-        limit = saved + abs(saved) * 1e-9
+        limit = saved + 2 * ROUNDING * abs(saved)
         found = []
         for node in self.graph.members[eclass]:
             paid = costs[node]
@@ -192,6 +197,8 @@ class Search:
                 elif node < ties_below and not cheaper(saved, paid):
                     found.append((saved, node))
             work += len(needed)
+            if work > self.budget.work:
+                break
         for child in released:
             references[child] += 1
         self.budget.work -= work

@@ -2,11 +2,11 @@
 
 Each node has a binary column, and each class a column for the sum of its nodes'. Cycles are
 excluded lazily: a solution that has one adds rows against it, and the program is solved again.
+If that goes on for long, each class that could be on a cycle gets a column for its height.
 """
 
 import itertools
 import math
-import random
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
@@ -14,14 +14,12 @@ from typing import Any
 import highspy
 import numpy as np
 
-from clef.hypergraph.extract.candidates import Candidates, Choices
+from clef.hypergraph.extract.candidates import Choices
 from clef.hypergraph.extract.combining import combine
-from clef.hypergraph.extract.landmarks import landmarks
 from clef.hypergraph.extract.problem import ROUNDING, cheaper
 from clef.hypergraph.extract.pruning import (
     Part,
     cyclic_components,
-    independent_parts,
     rewarding,
     unavoidable,
 )
@@ -30,14 +28,7 @@ from clef.hypergraph.extract.settling import settle
 # HiGHS's tolerances are absolute. Costs are scaled to make them a rounding error of the largest.
 _COST_BITS = 24
 _TOLERANCE = 1e-6
-# If the result is this many times less than the largest cost, that error is too coarse.
-_COARSE = 16
-# Limits on the search for landmarks: passes, nodes visited, and a share of the time left.
-_LANDMARK_PASSES = 8
-_LANDMARK_WORK = 4_000_000
-_LANDMARK_SHARE = 0.25
-# Landmarks that account for less than this share of the best cost are weak.
-_WEAK = 0.75
+_LAZY_ROUNDS = 5
 _OPTIONS: dict[str, bool | int | float] = {
     "output_flag": False,
     "threads": 1,
@@ -47,87 +38,30 @@ _OPTIONS: dict[str, bool | int | float] = {
 _HEURISTICS = ("rins", "rens", "root_reduced_cost", "feasibility_jump")
 
 # Some nodes' columns less one class's, and the bounds on that sum.
-type _Row = tuple[Sequence[int], int, float, float]
+type Row = tuple[Sequence[int], int, float, float]
 
 
-def optimise(
-    graph: Candidates, start: Choices, end: float, tell: Callable[[Choices], None]
-) -> bool:
-    """Tell each improvement on `start`. Says whether together they are proved optimal."""
-    # A fork inherits the record of its parent's solver threads, but not the threads.
+def forget_threads() -> None:
+    """A fork inherits the record of its parent's solver threads, but not the threads."""
     highspy.Highs.resetGlobalScheduler(False)
-    proved = True
-    parts = independent_parts(Part.whole(graph, start))
-    for at, part in enumerate(parts):
-        now = time.monotonic()
-        if now >= end:
-            return False
-        # A hard part must leave time for the others. It gets another turn after them.
-        turn = end if at == len(parts) - 1 else (now + end) / 2
-        best, solved = _solve_part(part, turn, tell)
-        if solved:
-            largest = max(abs(part.graph.costs[node]) for node in part.graph.nodes)
-            again = best != part.start and largest > _COARSE * abs(part.graph.cost(best))
-        else:
-            again = time.monotonic() >= turn
-            proved &= again
-        if again:
-            parts += independent_parts(Part(part.graph, best, part.origins))
-    return proved
 
 
-def _solve_part(part: Part, end: float, tell: Callable[[Choices], None]) -> tuple[Choices, bool]:
-    now = time.monotonic()
-    cost = part.graph.cost(part.start)
-    bound, rows = _bound(part.graph, cost, now + (end - now) * _LANDMARK_SHARE)
-    if not cheaper(bound, cost):
-        return part.start, True
-    program = _Program(part, tell)
-    if 0 <= bound < _WEAK * cost:
-        # Their rows would hide symmetries, such as commutativity's, that shorten a proof.
-        now = time.monotonic()
-        if program.solve(now + (end - now) / 2, heuristics=False):
-            return program.best, True
-    program.add_rows(rows)
-    solved = program.solve(end, heuristics=True)
-    return program.best, solved
-
-
-def _bound(graph: Candidates, target: float, end: float) -> tuple[float, list[_Row]]:
-    """A cost that no term is below, and a row for each landmark that was found on the way."""
-    ranks = list(range(len(graph.members)))
-    shuffler = random.Random(0)
-    left = _LANDMARK_WORK // len(graph.nodes)
-    roots: dict[tuple[int, ...], int] = {}
-    bound = rewards = graph.rewards()
-    for _ in range(_LANDMARK_PASSES):
-        prices = [rewards]
-        for root, nodes, price in itertools.islice(landmarks(graph, ranks), left):
-            roots[nodes] = root
-            prices.append(price)
-            left -= 1
-            if time.monotonic() > end:
-                left = 0
-                break
-        bound = max(bound, sum(prices))
-        if not cheaper(bound, target):
-            break
-        shuffler.shuffle(ranks)
-    return bound, [(nodes, root, 0, math.inf) for nodes, root in roots.items()]
-
-
-class _Program:
+class IntegerProgram:
     def __init__(self, part: Part, tell: Callable[[Choices], None]) -> None:
         self.part, self.graph, self.tell = part, part.graph, tell
         graph = part.graph
         self.best = part.start
         self.below = unavoidable(graph)
-        edges = {(graph.owner[n], child) for n in graph.nodes for child in graph.children[n]}
+        self.edges = edges = {
+            (graph.owner[n], child) for n in graph.nodes for child in graph.children[n]
+        }
         self.cycles: list[Collection[int]] = [
             (one, other) for one, other in sorted(edges) if one < other and (other, one) in edges
         ]
         self.excluded: set[frozenset[int]] = set()
         self.first_class = len(graph.owner)  # its column
+        self.rounds = 0
+        self.heights: list[dict[int, int]] = []  # for each cyclic component, its classes' columns
         self.highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in _OPTIONS.items():
             self.highs.setOptionValue(name, value)
@@ -156,6 +90,9 @@ class _Program:
             if not rows:
                 return False
             self.add_rows(rows)
+            self.rounds += 1
+            if self.rounds == _LAZY_ROUNDS:
+                self._add_heights()
         return False
 
     def _add_columns(self) -> None:
@@ -174,24 +111,42 @@ class _Program:
         self.highs.changeColsCost(count, columns, costs * self.scale)
         self.highs.changeColsIntegrality(count, columns, np.ones(count, dtype=np.uint8))
 
-    def _structure(self) -> Iterable[_Row]:
+    def _structure(self) -> Iterable[Row]:
         graph = self.graph
         roots = set(graph.roots)
         for eclass, listed in enumerate(graph.members):
             yield listed, eclass, 0, 0
-            # At most one node of a class is chosen, so those that share a child share a row.
-            sharing: dict[int, list[int]] = {}
-            for node in listed:
-                for child in graph.children[node]:
-                    sharing.setdefault(child, []).append(node)
-            for child, nodes in sharing.items():
+            for child, nodes in self._by_child(eclass).items():
                 if child not in roots:
                     yield nodes, child, -math.inf, 0
         # A negative cost counts only if something uses its class.
         for eclass in sorted(rewarding(graph)):
             yield graph.users[eclass], eclass, 0, math.inf
 
-    def _against_cycles(self) -> Iterable[_Row]:
+    def _by_child(self, eclass: int) -> dict[int, list[int]]:
+        """At most one node of a class is chosen, so those that share a child can share a row."""
+        sharing: dict[int, list[int]] = {}
+        for node in self.graph.members[eclass]:
+            for child in self.graph.children[node]:
+                sharing.setdefault(child, []).append(node)
+        return sharing
+
+    def _add_heights(self) -> None:
+        """A class is higher than its node's children. These rows are complete, but weak."""
+        highs = self.highs
+        for component in cyclic_components(sorted(self.edges)):
+            size = len(component)
+            columns = dict(zip(sorted(component), itertools.count(highs.getNumCol())))
+            self.heights.append(columns)
+            highs.addVars(size, np.zeros(size), np.full(size, size - 1.0))
+            for eclass, column in columns.items():
+                for child, nodes in self._by_child(eclass).items():
+                    if child in columns:
+                        row = np.array([column, columns[child], *nodes], dtype=np.int32)
+                        values = np.array([1, -1, *[-size] * len(nodes)], dtype=float)
+                        highs.addRow(1 - size, math.inf, len(row), row, values)
+
+    def _against_cycles(self) -> Iterable[Row]:
         """If a term has any of a set of classes, then the lowest of them leads to none."""
         graph = self.graph
         for cycle in self.cycles:
@@ -210,7 +165,7 @@ class _Program:
                 yield exits, eclass, 0, math.inf
         self.cycles = []
 
-    def add_rows(self, rows: Iterable[_Row]) -> None:
+    def add_rows(self, rows: Iterable[Row]) -> None:
         starts, lowers, uppers = [], [], []
         columns: list[int] = []
         for nodes, eclass, lower, upper in rows:
@@ -231,7 +186,11 @@ class _Program:
         )
 
     def _start_from_best(self) -> None:
-        values = np.zeros(self.first_class + len(self.graph.members))
+        values = np.zeros(self.highs.getNumCol())
+        position = {eclass: at for at, eclass in enumerate(self.best)}
+        for columns in self.heights:
+            used = sorted(position.keys() & columns, key=position.__getitem__)
+            values[[columns[eclass] for eclass in used]] = np.arange(len(used))
         for eclass, node in self.best.items():
             values[node] = values[self.first_class + eclass] = 1
         self.highs.setSolution(len(values), np.arange(len(values), dtype=np.int32), values)

@@ -19,8 +19,8 @@ from clef.hypergraph.extract.settling import earliest, finite
 _ROUNDS = 6
 # A node is compared with this many others of its class, so a wide class is not quadratic.
 _MOST_RIVALS = 200
-# Sets of classes are bits of an integer, which takes memory quadratic in their number.
-_MOST_BITS = 30_000
+# A set of classes for each node takes quadratic memory, even as the bits of an integer.
+_MOST_BITS = 2_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +108,16 @@ def _split(whole: Part) -> Iterable[Part]:
                 origins.append(whole.origins[node])
         if any(nodes[node].cost for node in start.values()) or any(n.cost < 0 for n in nodes):
             roots = tuple(number for eclass, number in numbers.items() if eclass in required)
-            yield Part(candidates(Problem(nodes, roots, len(numbers))), start, origins)
+            smaller = candidates(Problem(nodes, roots, len(numbers)))
+            ordered = smaller.reached(start)
+            assert ordered is not None
+            yield Part(smaller, ordered, origins)
 
 
 def unavoidable(graph: Candidates) -> list[int]:
     """By node, as bits: the classes that every term under it contains. Zeros if it is too large."""
     below = [0] * len(graph.owner)
-    if len(graph.members) > _MOST_BITS:
+    if len(graph.members) * len(graph.nodes) > _MOST_BITS:
         return below
     order = earliest(graph).order
     contained = [-1] * len(graph.members)

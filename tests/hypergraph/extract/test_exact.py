@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given, settings
 
 from clef.hypergraph.extract import exact as exact_module
-from clef.hypergraph.extract import integer_program
+from clef.hypergraph.extract import integer_program, optimising
 from clef.hypergraph.extract.candidates import candidates
 from clef.hypergraph.extract.exact import exact
 from clef.hypergraph.extract.greedy import greedy
@@ -85,6 +85,19 @@ def test_a_long_cheap_cycle_must_be_left_once():
     assert proved_cost(problem_of(*exits, *ring, roots=(0, 3))) == 5
 
 
+def test_heights_and_lazy_rows_agree_where_cycles_pay(monkeypatch):
+    cycles = [
+        (eclass, -1 - (eclass * step) % 4, (eclass + step) % 7)
+        for eclass in range(7)
+        for step in (2, 3)
+    ]
+    problem = problem_of(*[(eclass, 1) for eclass in range(7)], *cycles)
+    least = least_cost(problem)
+    for rounds in (1, math.inf):
+        monkeypatch.setattr(integer_program, "_LAZY_ROUNDS", rounds)
+        assert proved_cost(problem) == least
+
+
 def test_a_negative_cost_counts_only_if_the_roots_reach_it():
     assert proved_cost(problem_of((0, 4, 1), (0, 0), (1, -1, 2), (2, -2, 1), (2, -2))) == 0
 
@@ -123,12 +136,12 @@ def test_a_solver_that_hangs_or_dies_leaves_what_it_had_found(monkeypatch, endin
         tell({0: 1})
         ending()
 
-    monkeypatch.setattr(integer_program, "optimise", optimise)
+    monkeypatch.setattr(optimising, "optimise", optimise)
     solution = unaided(TRIANGLE, seconds)
     assert (checked_cost(TRIANGLE, solution), solution.optimal) == (2, False)
 
 
 def test_a_bug_in_the_solver_is_not_taken_for_a_time_limit(monkeypatch):
-    monkeypatch.setattr(integer_program, "optimise", lambda *_: 1 / 0)
+    monkeypatch.setattr(optimising, "optimise", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         unaided(TRIANGLE)
