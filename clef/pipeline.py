@@ -14,7 +14,7 @@ from types import FunctionType
 from typing import Any
 
 from clef import targets
-from clef.corpora import entry_for
+from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
 from clef.hypergraph import canonical, storage
@@ -57,7 +57,7 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script or a Bril program; or a kernel file, specialised to its inputs."""
     path = Path(path)
-    if entry_for(path).is_bril:
+    if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
 
         return verify(program.translate(reading.read(path)))

@@ -13,7 +13,7 @@ BOUNDS = frozenset({"Least", "Most", "LeastWhere", "MostWhere"})
 # The tables of hints, analyses and decisions. They grow with the terms, and do not count as nodes.
 ANALYSES = frozenset(
     {"Wanted", "Asks", "Invariant", "Encloses", "Unread", "Callee", "ProgramSize", "Countable"}
-    | {"Speculable", *BOUNDS, "Holds", "Reads", "Settled", "Inline", "Count"}
+    | {"Speculable", *BOUNDS, "Holds", "Reads", "Writes", "Settled", "Inline", "Count"}
 )
 
 

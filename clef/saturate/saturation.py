@@ -36,8 +36,10 @@ CONSTRUCTORS = {
 }  # fmt: skip
 
 
-# Each round saturates the whole program, so a large one gets fewer.
-MOST_ROUNDS, TERMS_IN_ALL_ROUNDS = 12, 300_000
+MOST_ROUNDS = 12
+# Each round saturates the whole program, so a large one gets fewer. Work is terms times
+# iterations, and loading the terms takes about as long as this many.
+MOST_WORK, _LOADING = 4_000_000, 10
 _ROUNDS_FOR_LOOPS = 3
 
 
@@ -80,7 +82,7 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
     engine.warm_up()
     graph = start_loops_early(hoist_checks(graph, regroup_floats=options.fast_math))
     matches, iterations, earlier = Counter[str](), 0, list[Round]()
-    seconds, terms = options.limits.seconds, 0
+    seconds, work = options.limits.seconds, 0
     for left in reversed(range(MOST_ROUNDS)):
         graph, start = reads_first(graph), time.monotonic()
         flat = Flattener(graph)
@@ -89,8 +91,8 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
         matches.update(last.rule_matches)
         iterations = max(iterations, last.iterations)
         seconds -= time.monotonic() - start
-        terms += len(flat.terms.nodes)
-        if not left or terms > TERMS_IN_ALL_ROUNDS or last.stop in ("time", "memory"):
+        work += len(flat.terms.nodes) * (last.iterations + _LOADING)
+        if not left or work > MOST_WORK or last.stop in ("time", "memory"):
             break
         if _merged_constants(last.egraph, options):
             break

@@ -33,7 +33,7 @@ def scalar_of(type_: BrilType) -> Scalar:
 
 class Frame:
     def __init__(self, failures: dict[Failure, int]) -> None:
-        self.builder = Builder(fold=False)
+        self.builder = Builder()
         self.zero = self.builder.constant(0)
         self.values: ChainMap[Key, Wire] = ChainMap()
         self._failures = failures
@@ -68,6 +68,11 @@ class Frame:
         (self[STATUS],) = self.builder.add(
             "check", [self[STATUS], condition], [I64], {"code": code}
         )
+
+    def follow(self, earlier: Wire) -> None:
+        """The status was reached from a clean start, and a failure before that comes first."""
+        if earlier is not self.zero:
+            (self[STATUS],) = self.builder.add("first_failure", [earlier, self[STATUS]], [I64])
 
     def failed(self) -> Wire | None:
         """None if nothing has been checked."""

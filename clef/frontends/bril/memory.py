@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from clef.frontends.bril.frame import Frame, Key, scalar_of
+from clef.frontends.bril.frame import STATUS, Frame, Key, scalar_of
 from clef.frontends.bril.pointers import Use
 from clef.frontends.bril.syntax import BrilType
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import I64, Array, element_of
+from clef.hypergraph.types import I1, I64, Array, element_of
 
 BAD_SIZE = "the size of an allocation must be positive, and fit in this machine's memory"
 BAD_ACCESS = "the pointer is outside its allocation, or that has been freed"
@@ -26,9 +26,16 @@ def updated(builder: Builder, array: Wire, at: Wire, value: Wire) -> Wire:
 
 
 def allowed_size(frame: Frame, size: Wire, most: int) -> Wire:
-    fits = frame.builder.compare("ult", frame.builder.scalar("subi", size, 1), most)
+    """It is chosen by a status of its own, so that this machine's memory stays out of the hash."""
+    builder, earlier = frame.builder, frame[STATUS]
+    fits = builder.compare("ult", builder.scalar("subi", size, 1), most)
+    if builder.constants.get(fits):
+        return size
+    frame[STATUS] = frame.zero
     frame.require(fits, BAD_SIZE)
-    return frame.builder.select(fits, size, 1)
+    (failed,) = builder.add("failed", [frame[STATUS]], [I1])
+    frame.follow(earlier)
+    return builder.select(failed, 1, size)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def _translate(program: Program, instances: Instances) -> Hypergraph:
 
 
 def _entry(main: Instance, function: Function, *, is_called: bool) -> Region:
-    builder = Builder(fold=False)
+    builder = Builder()
     builder.location = main.routine.procedure.location
     values = {key: builder.parameter(key.type) for key in dict.fromkeys([CONSOLE, *main.inputs])}
     inputs = [values[key] for key in main.inputs]

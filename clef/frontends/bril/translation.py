@@ -13,7 +13,7 @@ from clef.frontends.bril.syntax import FIXED, Instruction
 from clef.frontends.bril.variables import spelled
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Failure, Function, Wire
-from clef.hypergraph.types import I1, I64
+from clef.hypergraph.types import I1
 
 _OPERATIONS = {
     "add": "addi", "sub": "subi", "mul": "muli", "div": "divsi", "and": "andi", "or": "ori",
@@ -142,8 +142,8 @@ class Translation:
             return
         earlier = frame[STATUS]
         frame.assign(outputs, call())
-        if callee.effects.fails and earlier is not frame.zero:
-            (frame[STATUS],) = self._builder.add("first_failure", [earlier, frame[STATUS]], [I64])
+        if callee.effects.fails:
+            frame.follow(earlier)
 
     def _value(self, each: Instruction, *operands: Wires) -> Wires:
         frame, builder, heaps = self._frame, self._builder, self._own.heaps
