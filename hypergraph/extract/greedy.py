@@ -62,7 +62,7 @@ def _best_of_starts(
     def improved(settled: Settled) -> Choices:
         search = Search(graph, required, settled, signed, budget)
         search.descend()
-        while search.explore():
+        while guessing and search.explore():
             search.descend()
         budget.work -= _WORK_PER_SEARCH * size
         return search.choices()
