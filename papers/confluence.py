@@ -17,7 +17,7 @@ from pathlib import Path
 
 from hardware import describe_hardware
 
-from clef.cli import flags
+from clef.cli import values
 from clef.cli.confluence import report
 from clef.hypergraph.errors import ClefError
 from clef.proofs.confluence.verdicts import DISAGREEMENT
@@ -37,8 +37,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("checkout", type=Path, metavar="CHECKOUT")
-    add("--timeout", type=flags.positive_number, default=5.0, help="seconds for each problem")
-    add("--jobs", type=flags.positive_integer, default=1, help="problems to check at once")
+    add("--timeout", type=values.positive_number, default=5.0, help="seconds for each problem")
+    add("--jobs", type=values.positive_integer, default=1, help="problems to check at once")
     add("--verbose", action="store_true", help="print a line for each problem")
     return parser.parse_args()
 

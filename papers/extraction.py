@@ -23,7 +23,7 @@ from pathlib import Path
 from egraph_shapes import SHAPES, generate
 from hardware import describe_hardware
 
-from clef.cli import flags
+from clef.cli import values
 from clef.extraction import Extracted, dumps, extract, greedy
 from clef.hypergraph.errors import ClefError
 
@@ -38,10 +38,10 @@ def parse_arguments() -> argparse.Namespace:
     add("checkout", type=Path, metavar="CHECKOUT")
     add("optima", type=Path, metavar="OPTIMA.json")
     add("--table", choices=TABLES, action="append", help="only these (default: all)")
-    add("--timeout", type=flags.positive_number, default=20.0, help="for the exact extractor")
+    add("--timeout", type=values.positive_number, default=20.0, help="for the exact extractor")
     add("--compare", action="store_true", help="run the exact extractor on the whole gym too")
-    add("--nodes", type=flags.positive_integer, default=1_000_000, help="the largest size")
-    add("--repeats", type=flags.positive_integer, default=1, help="the least time is taken")
+    add("--nodes", type=values.positive_integer, default=1_000_000, help="the largest size")
+    add("--repeats", type=values.positive_integer, default=1, help="the least time is taken")
     return parser.parse_args()
 
 

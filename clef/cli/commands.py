@@ -1,36 +1,23 @@
-"""The `clef` command, and its subcommands that take one program."""
+"""The `clef` command."""
 
 import argparse
-import contextlib
-import shutil
-import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from importlib import import_module
 
-from clef import pipeline
-from clef.cli import confluence, exits, extracting, flags, proving
-from clef.cli.execution import native_environment
-from clef.cli.program import Program, figures, load_program
-from clef.corpora import entry_for
-from clef.explanation import explanation
-from clef.frontends.bril.evaluation import evaluate
-from clef.frontends.bril.program import command_line_of
-from clef.frontends.bril.reading import read
-from clef.hypergraph.errors import ClefError, Location, Refusal
-from clef.hypergraph.interpreter import run_script
-from clef.hypergraph.printer import show
-from clef.kernel import Kernel
-from clef.options import Options
-from clef.report.table import statistics_lines
-from clef.toolchain.cache import cached
+from clef.cli import exits
 
-STAGES = ("source", "extracted", "scheduled", "mlir")
-LIMIT_FLAGS = {
-    "iterations": "--max-iterations",
-    "nodes": "--max-nodes",
-    "time": "--max-seconds",
-    "memory": "--max-megabytes",
+# Each subcommand's module and function. The compiler takes longer to import than most
+# extractions take, so only the module that is asked for is imported.
+SUBCOMMANDS = {
+    "run": ("compiling", "run"),
+    "build": ("compiling", "build"),
+    "emit": ("compiling", "emit"),
+    "hash": ("compiling", "digest"),
+    "explain": ("compiling", "explain"),
+    "prove": ("proving", "prove"),
+    "confluence": ("confluence", "confluence"),
+    "extract": ("extracting", "extract_file"),
 }
 
 
@@ -38,165 +25,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # What follows `--` is the program's, however much it looks like a flag of ours.
     end = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
-    arguments = _parser().parse_args(words[:end])
+    names = words[:1] if words and words[0] in SUBCOMMANDS else [*SUBCOMMANDS]
+    arguments = _parser(names).parse_args(words[:end])
     arguments.program_arguments = words[end + 1 :]
     return exits.guarded(lambda: arguments.command(arguments))
 
 
-def run(arguments: argparse.Namespace) -> int:
-    """Compile a program and run it."""
-    options = flags.compile_options(arguments)
-    program = load_program(entry_for(arguments.file), options)
-    if arguments.stats:
-        compilation = pipeline.compile_graph(program.graph, options)
-        print(*statistics_lines(figures(program.entry, compilation)), sep="\n", file=sys.stderr)
-    if program.case is not None:
-        return _run_kernel(program, options, arguments)
-    if arguments.interpret and program.entry.is_bril:
-        return _evaluate_bril(arguments.file, arguments.program_arguments)
-    if arguments.interpret:
-        return run_script(program.graph, sys.stdout, sys.stderr)
-
-    command = [_executable(program, options), *arguments.program_arguments]
-    status = subprocess.run(command, env=native_environment(arguments.threads)).returncode
-    if status >= 0:
-        return status
-    print(f"clef: {arguments.file} {exits.describe_ending(status)}", file=sys.stderr)
-    return exits.status_for_signal(-status)
-
-
-def build(arguments: argparse.Namespace) -> int:
-    """Compile a script to a stand-alone executable."""
-    options = flags.compile_options(arguments)
-    program = load_program(entry_for(arguments.file), options)
-    if program.case is not None:
-        message = "a kernel file has no main program to build; use `clef run` or `clef.jit`"
-        raise Refusal(message, Location(str(arguments.file)))
-    if arguments.output.exists() and arguments.output.samefile(arguments.file):
-        raise ClefError("the output would replace the source", Location(str(arguments.output)))
-    executable = _executable(program, options)
-    shutil.copyfile(executable, arguments.output)
-    if arguments.output.is_file():
-        shutil.copymode(executable, arguments.output)
-    return exits.SUCCESS
-
-
-def emit(arguments: argparse.Namespace) -> int:
-    """Print a program's MLIR, or its hypergraph at an earlier stage."""
-    options = flags.compile_options(arguments)
-    graph = load_program(entry_for(arguments.file), options).graph
-    if arguments.stage == "source":
-        text = show(graph)
-    else:
-        compilation = pipeline.compile_graph(graph, options)
-        _mention_limit(compilation.stop)
-        stage = arguments.stage
-        text = compilation.mlir if stage == "mlir" else show(getattr(compilation, stage))
-    print(text.removesuffix("\n"))
-    return exits.SUCCESS
-
-
-def explain(arguments: argparse.Namespace) -> int:
-    """Print each region's shape and realization, why, and the rules that led there."""
-    options = flags.compile_options(arguments)
-    graph = load_program(entry_for(arguments.file), options).graph
-    text, stop = explanation(graph, options)
-    _mention_limit(stop)
-    print(text)
-    return exits.SUCCESS
-
-
-def digest(arguments: argparse.Namespace) -> int:
-    """Print the digest of a program's canonical hypergraph."""
-    with contextlib.redirect_stdout(sys.stderr):
-        text = pipeline.digest(arguments.file)
-    print(text)
-    return exits.SUCCESS
-
-
-def _evaluate_bril(path: Path, words: Sequence[str]) -> int:
-    """Unlike the hypergraph, the source knows of leaks and of memory that was never set."""
-    program = read(path)
-    ending = evaluate(program, command_line_of(program).values(words), sys.stdout)
-    if ending.error:
-        print(ending.error, file=sys.stderr)
-    return ending.status
-
-
-def _run_kernel(program: Program, options: Options, arguments: argparse.Namespace) -> int:
-    assert program.case is not None
-    if arguments.program_arguments:
-        message = "a kernel file takes its arguments from inputs(), not from the command line"
-        raise ClefError(message, Location(str(arguments.file)))
-    kernel = Kernel(program.case.function, options, arguments.threads)
-    if not arguments.interpret:
-        _mention_limit(pipeline.compile_graph(program.graph, options).stop)
-    inputs = program.case.inputs()
-    try:
-        result = kernel.interpret(*inputs) if arguments.interpret else kernel(*inputs)
-    except (ClefError, OSError):
-        raise
-    except Exception as error:
-        print(f"{type(error).__name__}: {error}", file=sys.stderr)
-        return 1  # as Python exits after an uncaught exception
-    print(result)
-    return exits.SUCCESS
-
-
-def _executable(program: Program, options: Options) -> Path:
-    """Why saturation stopped is cached too, so that a warm run can say it without saturating."""
-    executable = pipeline.executable(program.graph, options)
-
-    def record_stop(path: Path) -> bool:
-        path.write_text(pipeline.compile_graph(program.graph, options).stop)
-        return True
-
-    key = [str(executable), options.model_dump_json()]
-    _mention_limit(cached(key, ".stop", record_stop).read_text())
-    return executable
-
-
-def _mention_limit(stop: str) -> None:
-    if stop != "saturated":
-        print(
-            f"clef: saturation stopped at the limit on {stop} ({LIMIT_FLAGS[stop]}); "
-            "the program is correct, but may be slower",
-            file=sys.stderr,
-        )
-
-
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="clef",
         description="An equality-saturation compiler.",
         epilog="`python -m clef.saturate` compiles a whole corpus.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def named(name: str, command: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+    for name in names:
+        home, function = SUBCOMMANDS[name]
+        module = import_module(f"clef.cli.{home}")
+        command = getattr(module, function)
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(command=command)
-        return subparser
-
-    def add(name: str, command: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
-        subparser = named(name, command)
-        subparser.add_argument("file", type=Path, metavar="FILE")
-        return subparser
-
-    running = add("run", run)
-    running.epilog = "Words after `--` are the program's arguments."
-    flags.add_threads(running)
-    running.add_argument("--interpret", action="store_true", help="use the reference interpreter")
-    running.add_argument("--stats", action="store_true", help="print figures to standard error")
-    building = add("build", build)
-    building.add_argument("-o", "--output", type=Path, required=True, metavar="EXE")
-    emitting = add("emit", emit)
-    emitting.add_argument("--stage", choices=STAGES, default="mlir", help="default: %(default)s")
-    for subparser in (running, building, emitting):
-        flags.add_compile_options(subparser)
-    add("hash", digest)
-    flags.add_compile_options(add("explain", explain))
-    proving.add_arguments(named("prove", proving.prove))
-    confluence.add_arguments(named("confluence", confluence.confluence))
-    extracting.add_arguments(named("extract", extracting.extract_file))
+        module.add_arguments(subparser)
     return parser

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from clef.cli import exits, flags
+from clef.cli import exits, values
 from clef.hypergraph.errors import ClefError, Location
 from clef.proofs.confluence import DEFAULT_TIMEOUT
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="an .egg or .ari file")
     add(
         "--timeout",
-        type=flags.positive_number,
+        type=values.positive_number,
         default=DEFAULT_TIMEOUT,
         metavar="S",
         help="seconds after which the answer is MAYBE (default: %(default)g)",

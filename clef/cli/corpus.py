@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from clef.cli import exits, flags
+from clef.cli import exits, flags, values
 from clef.cli.examination import Job, examine, unfinished
 from clef.cli.workers import run_tasks
 from clef.corpora import Entry, discover
@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--check", action="store_true", help="compare native code with the reference")
     add(
         "--tolerance",
-        type=flags.non_negative_number,
+        type=values.non_negative_number,
         metavar="T",
         help="the relative error that --check allows in floats "
         "(default: 1e-9 for float64, 1e-4 for float32, 1e-6 in text)",
@@ -100,13 +100,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print JSON in place of the table")
     add(
         "--jobs",
-        type=flags.positive_integer,
+        type=values.positive_integer,
         metavar="N",
         help="programs at a time (default: one for each core, or 1 with --time)",
     )
     add(
         "--timeout",
-        type=flags.positive_number,
+        type=values.positive_number,
         default=DEFAULT_TIMEOUT_SECONDS,
         metavar="S",
         help="seconds after which a program has failed (default: %(default)s)",

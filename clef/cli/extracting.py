@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from clef.cli import exits, flags
+from clef.cli import exits, values
 from clef.extraction import extract, load
 from clef.hypergraph.extract.solving import DEFAULT_SECONDS, EXTRACTORS
 from clef.hypergraph.headroom import headroom
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--extractor", choices=list(EXTRACTORS), default="greedy", help="default: %(default)s")
     add(
         "--timeout",
-        type=flags.positive_number,
+        type=values.positive_number,
         default=DEFAULT_SECONDS,
         metavar="S",
         help="seconds after which the best choice so far is given (default: %(default)g)",

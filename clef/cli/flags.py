@@ -2,13 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, get_args
-
-from pydantic import Field, TypeAdapter, ValidationError
+from typing import get_args
 
 from clef import pipeline
+from clef.cli.values import positive_integer, positive_number, validated
 from clef.options import Limits, Options
 
 LIMIT_HELP = {
@@ -17,23 +15,6 @@ LIMIT_HELP = {
     "seconds": "seconds of saturation",
     "megabytes": "megabytes for saturation",
 }
-
-
-def validated(annotation: Any) -> Callable[[str], object]:
-    """An argparse type that says what is wrong with a value in pydantic's words."""
-
-    def parse(text: str) -> object:
-        try:
-            return TypeAdapter(annotation).validate_python(text)
-        except ValidationError as error:
-            raise argparse.ArgumentTypeError(f"{text!r}: {error.errors()[0]['msg']}") from error
-
-    return parse
-
-
-positive_integer = validated(Annotated[int, Field(gt=0, lt=2**31)])
-positive_number = validated(Annotated[float, Field(gt=0, allow_inf_nan=False)])
-non_negative_number = validated(Annotated[float, Field(ge=0, allow_inf_nan=False)])
 
 
 def add_threads(parser: argparse.ArgumentParser) -> None:

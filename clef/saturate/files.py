@@ -1,5 +1,6 @@
 """The rule files of a compilation, as text."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -92,4 +93,11 @@ def _declared(text: str) -> Iterator[str]:
 
 
 def _renamed(text: str, old: str, new: str) -> str:
-    return TOKENS.sub(lambda token: new if token[0] == old else token[0], text)
+    """A `; means` comment speaks of a name too."""
+
+    def changed(token: re.Match[str]) -> str:
+        if token[0].startswith(";"):
+            return token[0].replace(f"({old} ", f"({new} ")
+        return new if token[0] == old else token[0]
+
+    return TOKENS.sub(changed, text)

@@ -1,10 +1,11 @@
-"""The bundled programs under CPython, which gives the answers that Clef is checked against."""
+"""The bundled programs under the references that Clef is checked against."""
 
 import runpy
 
 import numpy as np
 import pytest
 
+from clef.cli.execution import run_bril
 from clef.corpora import discover
 
 
@@ -12,7 +13,9 @@ from clef.corpora import discover
 @pytest.mark.parametrize("entry", discover([]), ids=lambda entry: entry.name)
 def test_each_program_has_a_visible_result(entry, capsys):
     case = entry.kernel()
-    if case is None:
+    if entry.is_bril:
+        assert run_bril(entry.path).printed
+    elif case is None:
         runpy.run_path(str(entry.path))
         assert capsys.readouterr().out
     else:

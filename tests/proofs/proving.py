@@ -24,10 +24,15 @@ def bundled():
     return text_of(bundled_files(), ())
 
 
+@cache
+def stated():
+    return [each for file in bundled_files() for each in reading.meanings(file.text, file.name)]
+
+
 def verdicts(text):
     """By name, for a user's file."""
     theory = Theory(
-        bundled() + reading.read(text, "mine.egg"), [*reading.meanings(text, "mine.egg")]
+        bundled() + reading.read(text, "mine.egg"), [*stated(), *reading.meanings(text, "mine.egg")]
     )
     own = (rule for rule in theory.rules if rule.location.file == "mine.egg")
     return {rule.name: verdict_on(rule, theory) for rule in own}
@@ -41,7 +46,7 @@ def verdict(text):
 def verdict_in_place(old, new):
     """Of a mutant in a bundled rule's place, or of a rule that rests on it and is wrong."""
     rules = tuple(new if rule is old else rule for rule in bundled().rules)
-    theory = Theory(replace(bundled(), rules=rules), [])
+    theory = Theory(replace(bundled(), rules=rules), stated())
     found = [verdict_on(rule, theory) for rule in theory.related(new)[:1]]
     if found[0].verdict == "unknown":
         found += [verdict_on(rule, theory) for rule in theory.related(new)[1:]]

@@ -17,7 +17,9 @@ from clef.hypergraph.scalars import SCALAR_OPERATIONS, normalise
 from clef.hypergraph.types import F32, F64, I1, I8, I64
 from clef.saturate.files import FOLDER
 from tests.hypergraph.agreement import assert_agrees, compiled, loop_count, names, ramp
+from tests.rules.programs import EXAMPLES
 
+LESS, EQUAL = "cmpi('slt', x, y)", "cmpi('eq', y, z)"
 # The rule, a term over x, y and z, and a term that it must come to equal.
 INTEGER = [
     ("commute-add", "addi(x, y)", "addi(y, x)"),
@@ -62,7 +64,33 @@ INTEGER = [
     ("fold-not-less", "cmpi('slt', 1, 1)", "false"),
     ("choose-true", "select(true, x, y)", "x"),
     ("choose-false", "select(false, x, y)", "y"),
+    ("fold-divide", "divsi(-100, 7)", "-14"),
+    ("fold-not-equal", "cmpi('eq', 1, 2)", "false"),
+    ("fold-at-most-self", "cmpi('sle', x, x)", "true"),
+    ("fold-less-than-self", "cmpi('slt', x, x)", "false"),
+    ("select-is-or", f"select({LESS}, true, {EQUAL})", f"ori({LESS}, {EQUAL})"),
+    ("select-is-and", f"select({LESS}, {EQUAL}, false)", f"andi({LESS}, {EQUAL})"),
+    ("select-is-not", f"select({LESS}, false, true)", f"xori({LESS}, true)"),
+    ("select-on-negation", f"select(xori({EQUAL}, true), x, z)", f"select({EQUAL}, z, x)"),
+    ("select-is-minimum", f"select({LESS}, x, y)", "minsi(x, y)"),
+    ("select-is-maximum", f"select({LESS}, y, x)", "maxsi(x, y)"),
+    ("compare-through-select", f"cmpi('eq', select({LESS}, 3, 5), 3)", LESS),
+    ("mirror-greater", "cmpi('sgt', y, x)", LESS),
+    ("mirror-at-least", "cmpi('sge', x, y)", "cmpi('sle', y, x)"),
+    ("commute-equal", "cmpi('eq', z, y)", EQUAL),
+    ("commute-unequal", "cmpi('ne', x, y)", "cmpi('ne', y, x)"),
+    ("not-less", f"xori({LESS}, true)", "cmpi('sge', x, y)"),
+    ("not-at-most", "xori(cmpi('sle', y, x), true)", LESS),
+    ("not-equal", f"xori({EQUAL}, true)", "cmpi('ne', y, z)"),
+    ("not-unequal", "xori(cmpi('ne', y, z), true)", EQUAL),
+    ("remainder", "subi(x, muli(y, divsi(x, y)))", "select(cmpi('ne', y, 0), remsi(x, y), x)"),
+    ("divisible", "cmpi('eq', x, muli(divsi(x, 3), 3))", "cmpi('eq', remsi(x, 3), 0)"),
+    ("divisible-by-mask", "cmpi('eq', remsi(x, 4), 0)", "cmpi('eq', andi(x, 3), 0)"),
+    ("truncate-by-one", "divsi(x, 1)", "x"),
+    ("multiply-by-minus-one", "muli(x, -1)", "subi(0, x)"),
+    ("difference-is-zero", "cmpi('eq', subi(y, z), 0)", EQUAL),
 ]
+WIDE = [("bounds-of-mask", "cmpi('slt', andi(x, 7), 8)", "true")]
 FLOAT = [
     ("commute-float-add", "addf(x, y)", "addf(y, x)"),
     ("commute-float-multiply", "mulf(x, y)", "mulf(y, x)"),
@@ -79,6 +107,7 @@ DOUBLE = [
     ("fold-float-add", "addf(0.1, 0.2)", "0.1 + 0.2"),
     ("fold-float-subtract", "subf(0.1, 0.3)", "0.1 - 0.3"),
     ("fold-float-multiply", "mulf(0.1, 3)", "0.1 * 3"),
+    ("fold-float-divide", "divf(0.1, 3)", "0.1 / 3"),
 ]
 FAST = [
     ("float-cube", "powf(x, 3)", "mulf(x, mulf(x, x))"),
@@ -101,6 +130,10 @@ UNEQUAL_INTEGERS = [
     ("divsi(x, 4)", "shrsi(x, 2)"),
     ("floormodsi(x, 6)", "andi(x, 5)"),
     ("subi(x, y)", "subi(y, x)"),
+    ("subi(x, muli(y, divsi(x, y)))", "remsi(x, y)"),
+    ("remsi(x, 4)", "andi(x, 3)"),
+    ("cmpi('slt', x, addi(x, 1))", "true"),
+    ("cmpi('sge', remsi(x, 4), 0)", "true"),
     ("addi(2**63 - 1, 1)", "2**63 - 1"),
 ]
 
@@ -132,7 +165,7 @@ def proved(pairs, type_, **options):
 
 
 @pytest.mark.parametrize(
-    ("rows", "type_"), [(INTEGER, I8), (INTEGER, I64), (FLOAT, F32), (FLOAT + DOUBLE, F64)]
+    ("rows", "type_"), [(INTEGER, I8), (INTEGER + WIDE, I64), (FLOAT, F32), (FLOAT + DOUBLE, F64)]
 )
 def test_scalar_rules_fire_and_keep_the_meaning(rows, type_):
     saturated, verdicts = proved([row[1:] for row in rows], type_)
@@ -240,7 +273,8 @@ def test_structured_rules_fire_and_keep_the_meaning(function, make, rules):
 
 def test_every_bundled_rule_has_a_test():
     text = "".join(path.read_text() for path in FOLDER.glob("*.egg"))
-    tested = {row[0] for row in INTEGER + FLOAT + DOUBLE + FAST}
+    tested = {row[0] for row in INTEGER + WIDE + FLOAT + DOUBLE + FAST}
+    tested.update(name for example in EXAMPLES for name in example.rules.split())
     tested.update(name for *_, rules in STRUCTURED for name in rules.split())
     named = re.findall(r':name "(.+?)"', text)
     assert sorted(named) == sorted(tested)

@@ -54,7 +54,7 @@ def test_a_rule_is_left_out_by_its_name_or_its_topic(with_rules, name):
         "(rewrite (AddI t x y) 3)",
         "(rewrite (AddI t x y) z)",
         "(rewrite (AddI t x y) x :ruleset absent)",
-        '(rewrite (AddI t x y) (AddI t y x) :name "commute-add")',
+        '(rewrite (AddI t x y) x :name "twice") (rewrite (SubI t x y) x :name "twice")',
         "(relation Dense (i64))",
         '(let answer (py-eval "6 * 7"))',
         '(panic "at once")',
@@ -101,3 +101,12 @@ def test_an_unreadable_file_is_named(with_rules, tmp_path):
 def test_an_unknown_name_lists_the_topics(name):
     with pytest.raises(RuleError, match=f"'{name}'.*fusion"):
         clef.jit(double, without=[name]).mlir(21)
+
+
+@pytest.mark.parametrize("name", ["fold-branch", "remainder"])
+def test_a_users_names_stand_beside_the_bundled_ones(with_rules, name):
+    rules = f"""(relation Holds (i64)) (function Least () i64 :merge old) (Holds 2)
+    ; means (Holds n) (= n 2)
+    (rewrite (MulI t x (Int t n)) (AddI t x x) :when ((Holds n)) :name "{name}")"""
+    compilation = with_rules(rules).compilation(21)
+    assert "arith.muli" not in compilation.mlir and compilation.rule_matches[name]

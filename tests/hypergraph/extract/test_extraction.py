@@ -1,7 +1,10 @@
 """What is extracted stands where its operands are bound, and where its reads are in range."""
 
 import numpy as np
+import pytest
 
+import clef
+from clef.extraction import Solution
 from tests.hypergraph.agreement import assert_agrees, compiled, names, ramp
 
 STAGES = ("extracted", "scheduled")
@@ -60,3 +63,35 @@ def test_a_map_is_not_recomputed_in_a_loop_that_reads_it_often():
     body = compiled(repeated, ramp(99), ramp(99)).extracted.functions[0].body
     (loop,) = (op for op in body.walk() if op.name == "for")
     assert "sqrt" not in names(loop.regions[0])
+
+
+def squared(x):
+    return x**2
+
+
+def test_a_cost_model_changes_the_native_code():
+    def costly_products(node):
+        return node.cost * 1000 if node.op.startswith("MulI") else node.cost
+
+    assert "ipowi" not in names(compiled(squared, 7).extracted)
+    assert "ipowi" in names(compiled(squared, 7, cost_model=costly_products).extracted)
+    assert clef.jit(squared, cost_model=costly_products)(7) == 49
+
+
+def test_an_extractor_of_ones_own_is_used_and_checked():
+    def source_terms(problem, seconds):
+        return Solution({node.eclass: at for at, node in reversed([*enumerate(problem.nodes)])})
+
+    assert "ipowi" in names(compiled(squared, 7, extractor=source_terms).extracted)
+    assert clef.jit(squared, extractor=source_terms)(7) == 49
+    with pytest.raises(clef.ClefError, match="chose no node"):
+        compiled(squared, 7, extractor=lambda problem, seconds: Solution({}))
+
+
+def test_the_exact_extractor_proves_its_choice():
+    def blurred(a):
+        t = a * 2 + 1
+        return (t[1:] - t[:-1]).sum()
+
+    assert compiled(blurred, ramp(99), extractor="exact").optimal
+    assert_agrees(blurred, lambda: (ramp(99),), stages=STAGES, extractor="exact")

@@ -23,6 +23,7 @@ from clef.proofs.soundness.primitives import compute, number
 from clef.proofs.syntax import call, show
 from clef.saturate.examiner import text_of
 from clef.saturate.files import bundled_files
+from tests.proofs.proving import stated
 
 UNKNOWN = {*LIBRARY_FUNCTIONS, "erf", "powf", "remf"}
 
@@ -76,7 +77,7 @@ def test_nothing_is_assumed_of_a_library_function(name):
 def test_the_prover_knows_the_whole_vocabulary():
     declared = text_of(bundled_files()[:1], ()).declarations
     names = {name for name, each in declared.items() if each.kind != "primitive"}
-    assert names == language.TERMS | language.FACTS
+    assert names - {each.fact.head for each in stated()} == language.TERMS | language.FACTS
 
 
 INTEGERS = [0, 1, -1, 5, -7, 63, 64, 2**32, 2**63 - 1, -(2**63)]
