@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import shutil
 import subprocess
 import sys
@@ -124,6 +125,8 @@ def digest(arguments: argparse.Namespace) -> int:
 def _evaluate_bril(path: Path, words: Sequence[str]) -> int:
     """Unlike the hypergraph, the source knows of leaks and of memory that was never set."""
     program = read(path)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as native code writes, in any locale
     ending = evaluate(program, command_line_of(program).values(words), sys.stdout)
     if ending.error:
         print(ending.error, file=sys.stderr)

@@ -54,6 +54,13 @@ def test_the_main_job_checks_counts_and_writes_egraphs(run):
     assert "2 ok; operations after over before" in out
 
 
+@pytest.mark.parametrize(("published", "status"), [(b"2\r\n", "ok"), (b"3\n", "mismatch")])
+def test_a_published_output_is_the_reference(run, published, status):
+    Path("sum.out").write_bytes(published)
+    out = run("sum.bril --check --json --jobs 1", corpus.main)[1]
+    assert json.loads(out)["programs"][0]["status"] == status
+
+
 def test_explain_names_the_rules_of_earlier_rounds(run):
     out = run("explain sum.bril")[1]
     assert "dense" in out and "count-loop at line 4" in out
