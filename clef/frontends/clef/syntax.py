@@ -112,7 +112,7 @@ class Wildcard:
 
 @_node
 class NamePattern:
-    """A variable, a `[<Literal>]` or a union's case: `x`, `None`, `Shape.Circle r`, `Node (a, b)`."""
+    """A variable, a `[<Literal>]` or a case: `x`, `None`, `Shape.Circle r`, `Node (a, b)`."""
 
     path: Path
     argument: "Pattern | None"
@@ -237,7 +237,7 @@ class Apply:
 
 @_node
 class Infix:
-    """Any binary operator but `<-`: also `&&`, `||`, `::` and `:=`. It is located at the operator."""
+    """Any binary operator but `<-`: also `&&`, `||`, `::` and `:=`. Located at the operator."""
 
     operator: str
     left: "Expression"
@@ -357,7 +357,7 @@ class Computation:
 
 @_node
 class Hole:
-    """`%5d{value}` has the specifier "%5d"; `{value,8:F2}` the alignment "8" and the format "F2"."""
+    """`%5d{value}` has the specifier "%5d"; `{value,8:F2}` has alignment "8" and format "F2"."""
 
     value: "Expression"
     specifier: str
@@ -497,7 +497,7 @@ class Binding:
     """`pattern parameters : result = value`. It is located at the pattern.
 
     With parameters or type parameters, the pattern is a `NamePattern` of one part and no argument,
-    which may be an operator such as "+." or "~-". `constraints` are from wherever they were written.
+    which may be an operator such as "+." or "~-". All its `constraints` are gathered.
     """
 
     pattern: Pattern
