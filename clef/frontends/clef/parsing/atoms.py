@@ -72,9 +72,9 @@ class AtomParser(PatternParser, ABC):
         kind = token.kind
         if kind == NAME:
             path = self.path("a name")
-            may_build = not is_argument or token.text in _BUILDERS
+            may_build = len(path) == 1 and (not is_argument or token.text in _BUILDERS)
             if self.token.kind == "{" and may_build and self.continues() and not self._is_record():
-                return self._computation(".".join(path), token)
+                return self._computation(token.text, token)
             return syntax.Name(path, token.location)
         if kind in CONSTANTS:
             return self.constant()

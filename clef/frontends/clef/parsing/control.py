@@ -41,9 +41,12 @@ class ControlParser(OperatorParser):
             statements.append(statement := self._statement())
             is_binding = isinstance(statement, syntax.Let | syntax.LetBang)
             if is_binding and self.is_from(start.margin) and self.accept("in"):
-                self.floor = min(self.floor, start.margin)
                 self.require_indented("an expression after 'in'")
-            elif not self._has_next_statement(enclosure):
+                if not self.token.starts_line or not self.continues():
+                    continue
+                statements.append(self.block())
+                is_binding = False
+            if not self._has_next_statement(enclosure):
                 if is_binding:
                     raise self._unfinished(start)
                 self.leave(layout)
@@ -226,7 +229,7 @@ class ControlParser(OperatorParser):
         self.floor = min(self.floor, keyword.margin) if first.kind == "|" else self.floor
         self.require_indented("a pattern")
         column = first.column if self.accept("|") else first.column - len("| ")
-        self.outer_clauses = column if first.starts_line else min(column, keyword.column)
+        self.outer_clauses = column
         self.offside = min(self.offside, column)
         clauses = [self._clause()]
         while self.token.kind == "|" and self.belongs_to(keyword, column, outer):

@@ -38,7 +38,7 @@ class PatternParser(AnnotationParser):
 
     def items[T](self, item: Callable[[], T], closer: str) -> tuple[T, ...]:
         """What is between brackets, with `;` or a new line after each."""
-        items = []
+        items: list[T] = []
         while self.token.kind != closer:
             if self.token.starts_line or not items:
                 self.offside = self.token.column
