@@ -91,6 +91,7 @@ let a, b = f x ≡ let (a, b) = f x
 let private inline f x = x ≡ let inline private f x = x
 type 'a T = A | B of 'a ≡ type T<'a> = | A | B of 'a
 ``x`` ≡ x
+{A=$"a"+@"b";B=-1} ≡ { A = $"a" + "b"; B = -1 }
 """)
 
 

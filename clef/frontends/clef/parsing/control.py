@@ -54,7 +54,7 @@ class ControlParser(OperatorParser):
 
     def _unfinished(self, keyword: Token) -> Exception:
         if self.token.kind in UNSUPPORTED or not self.token.starts_line or self.continues():
-            return self.expected(f"the expression that this '{keyword.text}' is for")
+            return self.expected(f"'in' or a new line, and a result after this '{keyword.text}'")
         message = f"a block cannot end with '{keyword.text}': expected its result on the next line"
         return self.error(keyword, f"{message}, at the same indentation")
 

@@ -178,7 +178,8 @@ class Cursor:
         if self.token.kind in UNSUPPORTED:
             return self.expected("")
         message = f"this line does not line up with its block, which is at column {column + 1}"
-        return self.error(self.token, message)
+        advice = "To continue an expression, a line has to start to the right of where that does."
+        return self.error(self.token, f"{message}\n{advice}")
 
 
 def describe(token: Token) -> str:
