@@ -4,6 +4,7 @@ load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
 import inspect
+import logging
 import math
 import threading
 import time
@@ -18,6 +19,7 @@ from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
 from clef.hypergraph import canonical, storage
+from clef.hypergraph.crossings import mark_crossings
 from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
 from clef.hypergraph.estimate import Estimate, Estimator
 from clef.hypergraph.extract import extraction
@@ -28,12 +30,14 @@ from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
 from clef.hypergraph.verifier import verify
 from clef.options import Options
+from clef.proofs import crossings
 from clef.regions import RegionReport, describe_regions
 from clef.saturate import assurance, saturation
 from clef.saturate.engine import RuleError
 from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
 from clef.saturate.saturation import Saturation
+from clef.spine import CrossingReport, MachineReport, describe_crossings, describe_machines
 from clef.toolchain import native
 from clef.toolchain.cache import cached, code_digest
 
@@ -55,14 +59,23 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
-    """A script or a Bril program; or a kernel file, specialised to its inputs."""
+    """A script, or a program in Bril or Clef; or a kernel file, specialised to its inputs."""
     path = Path(path)
     if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
 
         return verify(program.translate(reading.read(path)))
+    if Entry(path.stem, path).is_clef:
+        from clef.frontends.clef import checking
+        from clef.frontends.clef.lowering.program import translate
+
+        checked = checking.read(path)
+        for warning in checked.warnings:
+            logging.getLogger("clef").warning("%s", warning)
+        return verify(translate(checked))
     if path.suffix.lower() != ".py":
-        cause = "no front end reads this kind of file; they read .py, .bril and Bril's .json"
+        known = ".py, .clef, .fs, .bril and Bril's .json"
+        cause = f"no front end reads this kind of file; they read {known}"
         raise Refusal(cause, Location(str(path)))
     case = entry_for(path).kernel()
     if case is None:
@@ -129,9 +142,18 @@ def extraction_of(saturated: Saturation, options: Options) -> Extraction:
         raise RuleError(f"the rules made a term that is not well formed: {error}") from error
 
 
-@headroom()
 def schedule(graph: Hypergraph, options: Options = _DEFAULTS) -> Hypergraph:
-    return verify(passes.schedule(graph, targets.resolve(options)))
+    return schedule_of(graph, options)[0]
+
+
+@headroom()
+def schedule_of(
+    graph: Hypergraph, options: Options
+) -> tuple[Hypergraph, tuple[CrossingReport, ...]]:
+    """The schedule, checked against the obligations of the crossing record; and that record."""
+    marked, record = mark_crossings(graph)
+    scheduled = verify(passes.schedule(marked, targets.resolve(options)))
+    return scheduled, describe_crossings(marked, record, crossings.check(marked, scheduled))
 
 
 @headroom()
@@ -173,6 +195,8 @@ class Compilation:
     seconds: dict[str, float]
     problem: Problem
     optimal: bool
+    crossings: tuple[CrossingReport, ...]
+    machines: tuple[MachineReport, ...]
 
 
 # A command asks for one compilation to report on and again to run, so the last one is kept.
@@ -204,7 +228,7 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
 
     saturated = timed(saturate, graph, options)
     extracted, problem, _, optimal = timed(extraction_of, saturated, options, name="extract")
-    scheduled = timed(schedule, extracted, options)
+    scheduled, crossed = timed(schedule_of, extracted, options, name="schedule")
     text = timed(emit, scheduled)
     after = _estimate(extracted)
     return Compilation(
@@ -224,6 +248,8 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
         seconds,
         problem,
         optimal,
+        crossed,
+        describe_machines(extracted, scheduled),
     )
 
 

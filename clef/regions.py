@@ -70,6 +70,9 @@ def describe_regions(
 def _sites(region: Region, unset: set[Wire]) -> Iterator[Op]:
     """The loops, and the dense operations that have elements to compute."""
     for op in region.ops:
+        if op.location.is_in_prelude:
+            yield from (site for inner in op.regions for site in _sites(inner, unset))
+            continue
         if op.name in DENSE:
             body = op.regions[0]
             if body.parameters and not unset.issuperset(body.results):

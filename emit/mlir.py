@@ -9,10 +9,11 @@ from itertools import count
 from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
-from clef.hypergraph.scalars import SCALAR_OPERATIONS
-from clef.hypergraph.types import Vector
+from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number
+from clef.hypergraph.types import Type, Vector, element_of
 
 _file_text = cache(quoted)
+_DESCRIPTOR = "!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>"
 
 
 def emit(graph: Hypergraph) -> str:
@@ -167,6 +168,15 @@ class _Printer:
                     f"memref.extract_aligned_pointer_as_index {inputs} : {given} -> index"
                 )
                 return f"arith.index_cast {index} : index to i64"
+            case "view":
+                return self._view(inputs, result)
+            case "data":
+                return self._data(op.attributes["values"], op.output.type)
+            case "add_atomically":
+                amount, buffer, at = op.inputs
+                place = f"{self._names[buffer]}[{self._index(at)}]"
+                types = f"({_types([amount, buffer])}) -> {result}"
+                return f"memref.atomic_rmw addi {self._names[amount]}, {place} : {types}"
             case "load" | "store" | "load_lanes" | "store_lanes":
                 return self._access(op)
             case "broadcast":
@@ -208,6 +218,25 @@ class _Printer:
         zeros = self._value(f"arith.constant {constant_text(0, moved.type)}")
         types = f"{_types(others)} into {_types([moved])}"
         return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {types}"
+
+    def _view(self, address: str, type_: str) -> str:
+        # No operation of `memref` starts from an address, so its descriptor is filled in.
+        pointer = self._value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
+        value = self._value(f"llvm.mlir.zero : {_DESCRIPTOR}")
+        for at in (0, 1):
+            value = self._value(f"llvm.insertvalue {pointer}, {value}[{at}] : {_DESCRIPTOR}")
+        return f"builtin.unrealized_conversion_cast {value} : {_DESCRIPTOR} to {type_}"
+
+    def _data(self, values: Sequence[Number], type_: Type) -> str:
+        element = element_of(type_)
+        fixed = f"memref<{len(values)}x{element}>"
+        listed = ", ".join(constant_text(each, element).partition(" ")[0] for each in values)
+        name = f"@data.{hashlib.sha256(f'{fixed}{listed}'.encode()).hexdigest()[:16]}"
+        self._declarations[name] = (
+            f'  memref.global "private" constant {name} : {fixed} = dense<[{listed}]>'
+        )
+        value = self._value(f"memref.get_global {name} : {fixed}")
+        return f"memref.cast {value} : {fixed} to {type_text(type_)}"
 
     def _text(self, content: str) -> str:
         # Named by its content, a constant needs no table of the others.

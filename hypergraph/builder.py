@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from clef.hypergraph.graph import NOWHERE, Attributes, Op, Region, Wire
@@ -102,6 +103,13 @@ class Builder:
         if key not in self._shared:
             (self._shared[key],) = self.add(name, inputs, [type_], attributes, scope=scope)
         return self._shared[key]
+
+    def carry(self, source: Op, attribute: str) -> None:
+        """If `source` has the attribute, the last operation stands for it, and gets it too."""
+        if attribute in source.attributes:
+            last = self.scope.ops[-1]
+            attributes = {**last.attributes, attribute: source.attributes[attribute]}
+            self.scope.ops[-1] = replace(last, attributes=attributes)
 
     def constant(self, value: Number, type_: Type = I64) -> Wire:
         value = normalise(element_of(type_), value)

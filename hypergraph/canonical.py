@@ -36,7 +36,7 @@ def called_only(graph: Hypergraph) -> Hypergraph:
     seen = {function.name for function in kept}
     for function in kept:  # grows
         for op in function.body.walk():
-            if op.name == "call" and (callee := op.attributes["callee"]) not in seen:
+            if op.name in ("call", "start") and (callee := op.attributes["callee"]) not in seen:
                 seen.add(callee)
                 kept.append(by_name[callee])
     return replace(graph, functions=tuple(kept))
@@ -47,7 +47,7 @@ def _parameters_by_use(graph: Hypergraph) -> Hypergraph:
     orders = {}
     for function in graph.functions:
         body = function.body
-        if not function.attributes.get("public"):
+        if not function.attributes.get("public") and "yields" not in function.attributes:
             used = [wire for op in body.walk() if op.name != "call" for wire in op.inputs]
             position = {wire: at for at, wire in enumerate(body.parameters)}
             listed = dict.fromkeys([*used, *body.parameters])

@@ -3,12 +3,16 @@
 `schedule/arguments.py` reads the same words natively.
 """
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from clef.hypergraph.errors import ClefError
 from clef.hypergraph.graph import PROGRAM, Hypergraph
+from clef.hypergraph.machine import ArrayValue
 from clef.hypergraph.scalars import Number
 
 EXPECTED = {
@@ -37,6 +41,7 @@ class CommandLine(NamedTuple):
     parameters: tuple[tuple[str, str], ...] = ()  # each one's name, and a key of `EXPECTED`
     defaults: tuple[str, ...] = ()  # the words to take if none is given
     error_status: int = 1  # the exit status after a failed check or a bad word
+    is_verbatim: bool = False  # it takes any words, as one array of bytes with a 0 after each
 
     @staticmethod
     def of(graph: Hypergraph) -> "CommandLine":
@@ -52,6 +57,9 @@ class CommandLine(NamedTuple):
         return f"the argument {name} must be {EXPECTED[kind]}"
 
     def values(self, words: Sequence[str]) -> list[Number]:
+        if self.is_verbatim:
+            joined = b"".join(os.fsencode(word) + b"\0" for word in words)
+            return [ArrayValue(np.frombuffer(joined, np.int8))]
         words = words or self.defaults
         if len(words) != len(self.parameters):
             raise ClefError(self.usage)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Kind, Op, Region, Wire
-from clef.hypergraph.operations import extents_of, slots_of
+from clef.hypergraph.operations import UNORDERED, extents_of, slots_of
 from clef.hypergraph.order import reordered
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
@@ -81,7 +81,10 @@ class CountedLoops:
         """Whether an iteration that the source never reaches is as brief as those that it does.
 
         It may not print, nor take its time or its memory from data, which may be nonsense there.
+        But where iterations have no order, the source reaches them all.
         """
+        if UNORDERED in loop.attributes:
+            return True
         body = loop.regions[0]
         regular = {*body.captures, body.parameters[0]}
         for op in body.walk():
@@ -125,7 +128,7 @@ class CountedLoops:
         )
         plain = Region((slots[index][1], *parameters), body.ops, following)
         return Counted(
-            Op("for", (count, *initial), outputs, {}, (plain,), loop.location),
+            Op("for", (count, *initial), outputs, loop.attributes, (plain,), loop.location),
             status,
             reports[0][3],
         )

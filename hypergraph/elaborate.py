@@ -13,7 +13,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Region, Wire
 from clef.hypergraph.rewriter import renamed
 from clef.hypergraph.terms import OPERATION_OF, SPACE_AT, Node, Term, Terms, constant_value
-from clef.hypergraph.types import I1, I64, Array, element_of
+from clef.hypergraph.types import I1, I64, Array, item_of
 
 
 class _Value(NamedTuple):
@@ -156,9 +156,7 @@ class Elaborator:
             case "Extent":
                 wire = builder.pure("extent", wires, I64, {"axis": literals[0]})
             case "Index" | "Gather":
-                wire = builder.pure(
-                    node.head.lower(), wires, element_of(wires[0].type), None, floor
-                )
+                wire = builder.pure(node.head.lower(), wires, item_of(wires[0].type), None, floor)
             case "CmpI" | "CmpF":
                 wire = builder.pure(node.head.lower(), wires, I1, {"predicate": literals[1]})
             case _:
@@ -214,7 +212,7 @@ class Elaborator:
         body = yield from self._nest(children[space], results, floor, environment)
         if node.head == "Reduce":
             attributes["combine"] = OPERATION_OF[node.literals[1]]
-        result = inputs[0].type if first else Array(element_of(body.results[0].type), len(inputs))
+        result = inputs[0].type if first else Array(item_of(body.results[0].type), len(inputs))
         outputs = builder.add(node.head.lower(), inputs, [result], attributes, [body], floor)
         return _Value(outputs, floor)
 
@@ -226,7 +224,7 @@ class Elaborator:
         (array,), _ = yield term, environment
         scope = Scope(floor)
         at = [self._builder.parameter(I64, scope) for _ in range(2)]
-        return scope.close([self._builder.pure("index", [array, *at], element_of(array.type))])
+        return scope.close([self._builder.pure("index", [array, *at], item_of(array.type))])
 
     def _out(self, region: int, slot: int, environment: _Environment) -> _Step[_Value]:
         parent = self.terms.controls[region].parent

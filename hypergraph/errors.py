@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# The start of the file's name, for a place in the library of the Clef language.
+PRELUDE = "<prelude>/"
+
 
 class Location(NamedTuple):
     """Lines and columns count from 1; 0 means that the place is the whole file."""
@@ -9,6 +12,10 @@ class Location(NamedTuple):
     file: str
     line: int = 0
     column: int = 0
+
+    @property
+    def is_in_prelude(self) -> bool:
+        return self.file.startswith(PRELUDE)
 
     def __str__(self) -> str:
         return ":".join([self.file, *(str(n) for n in (self.line, self.column) if n)])

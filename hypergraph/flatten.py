@@ -50,7 +50,7 @@ class Flattener:
                 self._indexed.add(term)
         return term
 
-    def _list(self, members: Sequence[Term]) -> Term:
+    def listed(self, members: Sequence[Term]) -> Term:
         result = self.term("Nil")
         for member in reversed(members):
             result = self.term("Cons", (), member, result)
@@ -116,7 +116,7 @@ class Flattener:
 
     def _at(self, coordinates: Sequence[Term], region: int) -> Term:
         """Coordinates are in range only where they were written, so they are held there."""
-        listed = self._list(coordinates)
+        listed = self.listed(coordinates)
         return listed if listed in self._indexed else self.term("Inside", (region,), listed)
 
     def _space(self, body: Region, extents: Sequence[Term], region: int, level: int) -> Term:
@@ -126,7 +126,7 @@ class Flattener:
         ]
         self._indexed.update(indices)
         self.term_of.update(zip(body.parameters, indices, strict=True))
-        return self._list(indices)
+        return self.listed(indices)
 
     def _dense(self, op: Op, inputs: list[Term], region: int, level: int) -> Term:
         def nest(body: Region, extents: Sequence[Term]) -> list[Term]:
@@ -183,7 +183,7 @@ class Flattener:
         payload = self._payloads.setdefault(key, len(self._payloads))
         if payload == len(self.terms.opaque):
             self.terms.opaque.append(op)
-        operands = self._list([self.term_of[wire] for wire in op.reads])
+        operands = self.listed([self.term_of[wire] for wire in op.reads])
         whole = self.term("Opaque", (payload,), self.term("Inside", (region,), operands))
         return [self.term("Result", (port,), whole) for port in range(len(types))]
 

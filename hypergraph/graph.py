@@ -104,7 +104,8 @@ class Function:
     which axes have unit stride; `takes` lists the array parameters that it owns; `returns`
     outlines how its language reads the results; `command_line` says how a script reads its
     arguments; `public` marks an entry point, and `prelude` our own library; `no_inline` asks the
-    tools to keep it apart.
+    tools to keep it apart. A coroutine has `yields`, the types that it hands out, and perhaps a
+    `protocol`; as a machine it has `points` instead, each one's place and how many values it keeps.
     """
 
     name: str
@@ -121,7 +122,8 @@ class Failure(NamedTuple):
 
     @property
     def report(self) -> str:
-        return f"{self.location}: {self.exception}: {self.message}\n"
+        """It is empty if the program prints its own."""
+        return f"{self.location}: {self.exception}: {self.message}\n" if self.exception else ""
 
 
 class JointFact(NamedTuple):
@@ -137,8 +139,9 @@ class Hypergraph:
     """A program.
 
     The function `program` takes the console and the arguments, and gives a status, the console,
-    the final values of the arrays that it updates, and then its own results. If there is a
-    function `guard`, `program` is right only for the arguments on which that gives true.
+    the final values of the arrays that it updates, and then its own results. A script's
+    result, if it has one, is its exit status. If there is a function `guard`, `program` is right
+    only for the arguments on which that gives true.
     """
 
     functions: tuple[Function, ...]

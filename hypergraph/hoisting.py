@@ -16,7 +16,8 @@ from clef.hypergraph.canonical import canonical
 from clef.hypergraph.counted import Counted, CountedLoops
 from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import LOOPS, READS, slots_of
+from clef.hypergraph.operations import LOOPS, READS, UNORDERED, slots_of
+from clef.hypergraph.reshape.counting import FALLBACK, Fallback
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.types import I64, Array
 from clef.hypergraph.versions import Versions, updates_of
@@ -90,7 +91,7 @@ class _Ahead(Rewriter):
                 stamped = builder.select(builder.compare("eq", status, 0), none, stamped)
                 return [builder.scalar("minsi", earliest, stamped), *following]
 
-            return builder.counted(size, [none, *values], iteration)
+            return builder.counted(size, [none, *values], iteration, loop.plain.attributes)
 
         def blocks(start: Wire, _: Wire, *values: Wire) -> Wires:
             size = builder.scalar(
@@ -140,12 +141,12 @@ class _Hoister(Rewriter):
                 for (_, own, _, _), slot in zip(slots_of(op), slots, strict=True)
                 if slot.disjoint
             )
-            if all(
-                s.disjoint or (s.combine and (regroup_floats or not s.combine.endswith("f")))
-                for s in slots
-            ):
+            regroups = regroup_floats or UNORDERED in op.attributes
+            if all(s.disjoint or (s.combine and (regroups or s.combine[-1] != "f")) for s in slots):
                 independent.add(op.outputs[0])
         for op, counted in loops.counted.items():
+            if FALLBACK in op.attributes:
+                continue
             if set(counted.plain.outputs[:1]) <= independent and loops.is_harmless(counted.plain):
                 self._choose(op, counted)
 
@@ -190,6 +191,6 @@ class _Hoister(Rewriter):
             return [outputs.get(wire) or builder.constant(0) for wire in op.outputs]
         return builder.branch(
             builder.compare("ne", status, 0),
-            lambda: Rewriter(builder, self.new).rewrite(op),
+            lambda: Fallback(builder, self.new).rewrite(op),
             lambda: _Unchecked(self, self._loops.counted).rewrite(op),
         )

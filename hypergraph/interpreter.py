@@ -3,6 +3,7 @@
 import struct
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 from typing import Any, TextIO
@@ -13,32 +14,70 @@ from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.headroom import headroom
-from clef.hypergraph.machine import ArrayValue, Machine, c_format, leading_float, storage_dtype
-from clef.hypergraph.operations import SCIENTIFIC_BYTES
+from clef.hypergraph.machine import (
+    ArrayValue,
+    ExitError,
+    Machine,
+    Memory,
+    c_format,
+    leading_float,
+    storage_dtype,
+)
+from clef.hypergraph.machines import as_machines
+from clef.hypergraph.operations import INPUT_BYTES, ON_OBJECTS, OUTSIDE, SCIENTIFIC_BYTES
+from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
-from clef.hypergraph.types import F64, Scalar, Vector, element_of
+from clef.hypergraph.types import F64, Array, Scalar, Type, Vector, element_of, item_of
 
 type _Frame = dict[Wire, Any]
 
 
 def run_script(graph: Hypergraph, out: TextIO, err: TextIO, words: Sequence[str] = ()) -> int:
-    """Run a whole program with these arguments, and return its exit status."""
-    interpreter, line = Interpreter(graph, out, err), CommandLine.of(graph)
-    if graph.scheduled and not graph.function("main").body.parameters:
-        return int(interpreter.call("main", [])[0])
-    console = [] if graph.scheduled else [None]
-    status = interpreter.call(PROGRAM, [*console, *line.values(words)])[0]
-    if status:
-        err.write(graph.failures[status - 1].report)
-    return line.error_status if status else 0
+    """Run a whole program with these arguments and no input, and return its exit status."""
+    return Interpreter(graph, out, err).script(words)
+
+
+def executable(graph: Hypergraph) -> Hypergraph:
+    """With its states read before they are consumed, and its coroutines as machines."""
+    if graph.scheduled or not any(op.name in ON_OBJECTS for op in graph.walk()):
+        return graph
+    with headroom():
+        return as_machines(reads_first(graph))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Object:
+    tag: int
+    fields: list[Any]
 
 
 class Interpreter:
-    """Scalars are Python numbers, vectors lists, arrays `ArrayValue`s and states None."""
+    """Scalars are Python numbers, vectors lists, arrays `ArrayValue`s and states None.
 
-    def __init__(self, graph: Hypergraph, out: TextIO, err: TextIO | None = None) -> None:
-        self.machine = Machine(out, err or sys.stderr)
+    An object is an `_Object`, or just its tag if it has no fields.
+    """
+
+    def __init__(
+        self, graph: Hypergraph, out: TextIO, err: TextIO | None = None, given: bytes = b""
+    ) -> None:
+        self.machine = Machine(out, err or sys.stderr, given)
+        self._graph = graph = executable(graph)
         self._bodies = {function.name: function.body for function in graph.functions}
+
+    def script(self, words: Sequence[str] = ()) -> int:
+        graph, line = self._graph, CommandLine.of(self._graph)
+        values = line.values(words) if "command_line" in graph.function(PROGRAM).attributes else []
+        if graph.scheduled and line.is_verbatim:
+            values = [Memory(np.append(values[0].numpy(), np.int8(0))), *values[0].shape]
+        try:
+            if graph.scheduled and not graph.function("main").body.parameters:
+                return int(self.call("main", [])[0]) % 256
+            status, *rest = self.call(PROGRAM, values if graph.scheduled else [None, *values])
+        except ExitError as ending:
+            return int(ending.args[0]) % 256
+        if status:
+            self.machine.err.write(graph.failures[status - 1].report)
+        return line.error_status if status else int(rest[-1] or 0) % 256 if rest else 0
 
     def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
         with headroom():
@@ -64,7 +103,7 @@ class Interpreter:
             return [self._region(region, at, frame) for at in product(*map(range, extents))]
 
         def table(extents: Sequence[int], region: Region = body) -> np.ndarray:
-            dtype = storage_dtype(element_of(region.results[0].type))
+            dtype = storage_dtype(item_of(region.results[0].type))
             return np.array(over(extents, region), dtype).reshape(extents)
 
         match op.name:
@@ -123,14 +162,23 @@ class Interpreter:
                 return [int(values[0] != 0)]
             case "extent":
                 return [values[0].shape[attributes["axis"]]]
-            case "write":
-                machine.out.write(c_format(attributes["format"], values[1:]))
-                return [None]
-            case "format_scientific":
-                text = f"{values[0]:.{values[1]}e}".encode().ljust(SCIENTIFIC_BYTES, b"\0")
-                return [ArrayValue(np.frombuffer(text, np.int8).copy())]
-            case "parse_float":
-                return [leading_float(values[0].numpy().tobytes(), element_of(op.output.type))]
+            case "table":
+                dtype = storage_dtype(item_of(op.output.type))
+                return [ArrayValue(np.array(attributes["values"], dtype))]
+            case "compress":
+                return [ArrayValue(each.numpy()[values[0].numpy() != 0]) for each in values[1:]]
+            case name if name in ON_OBJECTS:
+                return _on_object(op, values)
+            case name if name in OUTSIDE:
+                return _outside(op, values, machine)
+            case "data":
+                dtype = storage_dtype(item_of(op.output.type))
+                return [Memory(np.array(attributes["values"], dtype))]
+            case "view":
+                return [machine.view(values[0], element_of(op.output.type))]
+            case "add_atomically":
+                values[1].write(values[2], (old := values[1].read(values[2])) + values[0])
+                return [old]
             case "allocate":
                 return [machine.allocate(values[0], op.output.type)]
             case "free":
@@ -145,6 +193,59 @@ class Interpreter:
             case "foreign":
                 return [machine.foreign(attributes["callee"], values)][: len(op.outputs)]
         return _vector(op, values, lanes)
+
+
+def _bytes(text: bytes) -> ArrayValue:
+    return ArrayValue(np.frombuffer(text, np.int8).copy())
+
+
+def _outside(op: Op, values: list[Any], machine: Machine) -> list[Any]:
+    """Input is always there, and no time passes."""
+    match op.name:
+        case "write":
+            stream = machine.err if "stream" in op.attributes else machine.out
+            stream.write(c_format(op.attributes["format"], values[1:]))
+        case "format_scientific":
+            return [_bytes(f"{values[0]:.{values[1]}e}".encode().ljust(SCIENTIFIC_BYTES, b"\0"))]
+        case "format_float":
+            return [_bytes(c_format(op.attributes["format"], values[::-1]).encode())]
+        case "parse_float":
+            return [leading_float(values[0].numpy().tobytes(), element_of(op.output.type))]
+        case "read_input":
+            return [None, _bytes(machine.read_input(INPUT_BYTES))]
+        case "await_input":
+            return [None, 1]
+        case "exit":
+            raise ExitError(values[1])
+    return [None]
+
+
+def _on_object(op: Op, values: list[Any]) -> list[Any]:
+    def fields_of(reference: Any, type_: Type) -> Any:
+        if isinstance(reference, _Object):
+            return reference.fields[op.attributes["position"]]
+        empty = np.zeros(int(not isinstance(type_, Array)), storage_dtype(item_of(type_)))
+        return ArrayValue(empty) if isinstance(type_, Array) else empty.item()
+
+    match op.name:
+        case "construct":
+            return [_Object(op.attributes["tag"], values) if values else op.attributes["tag"]]
+        case "tag":
+            return [values[0].tag if isinstance(values[0], _Object) else values[0]]
+        case "field":
+            return [fields_of(values[0], op.output.type)]
+        case "share":
+            return [None, _Object(0, values[1:])]
+        case "peek":
+            vector = fields_of(values[1], Array(item_of(op.output.type), 1))
+            return [vector.read((values[2],), checked=True)]
+        case "poke":
+            vector = fields_of(values[1], Array(item_of(op.inputs[3].type), 1))
+            if 0 <= values[2] < vector.shape[0]:
+                values[1].fields[op.attributes["position"]] = vector.updated(
+                    [((values[2],), values[3])]
+                )
+    return [None]
 
 
 def _combiner(op: Op) -> Callable[[Any, Any], Any]:

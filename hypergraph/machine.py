@@ -1,5 +1,6 @@
 """What the interpreter runs on: array values, checked memory, and models of C's functions."""
 
+import io
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -9,12 +10,22 @@ import numpy as np
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.scalars import Number
-from clef.hypergraph.types import F32, F64, I1, Buffer, Scalar, Type
+from clef.hypergraph.types import F32, F64, I1, Buffer, Reference, Scalar, Type
 
 type _Writes = list[tuple[tuple[int, ...], Number]]
 
 
-def storage_dtype(type_: Scalar) -> np.dtype:
+# No object lies below this, so a smaller reference can stand for itself.
+LOWEST_ADDRESS = 4096
+
+
+class ExitError(Exception):
+    """The program has ended itself, with the status that is the argument."""
+
+
+def storage_dtype(type_: Scalar | Reference) -> np.dtype:
+    if isinstance(type_, Reference):
+        return np.dtype(object)
     return np.dtype("i1" if type_ is I1 else f"{type_[0]}{type_.bytes}")
 
 
@@ -51,7 +62,7 @@ class ArrayValue:
             return self.numpy().item(at)
         if not checked:
             raise MalformedGraphError("an empty array is read without a check")
-        return self.numpy().dtype.type(0).item()
+        return np.zeros(1, self.numpy().dtype).item()
 
     def updated(self, writes: _Writes) -> "ArrayValue":
         data = self.numpy()
@@ -66,13 +77,14 @@ class ArrayValue:
 class Memory:
     """A buffer that reports any access outside its bounds or its lifetime."""
 
-    def __init__(self, cells: np.ndarray) -> None:
+    def __init__(self, cells: np.ndarray, whole: "Memory | None" = None) -> None:
         self.cells = cells
+        self.whole: Memory = whole or self  # of which this is a view
         self.freed = False
 
     def _check(self, position: int) -> None:
-        if self.freed or not 0 <= position < len(self.cells):
-            state = "a freed buffer" if self.freed else f"a buffer of {len(self.cells)}"
+        if self.whole.freed or not 0 <= position < len(self.cells):
+            state = "a freed buffer" if self.whole.freed else f"a buffer of {len(self.cells)}"
             raise MalformedGraphError(f"access at {position} in {state}")
 
     def read(self, position: int) -> Any:
@@ -85,10 +97,10 @@ class Memory:
 
 
 class Machine:
-    def __init__(self, out: TextIO, err: TextIO) -> None:
-        self.out, self.err = out, err
+    def __init__(self, out: TextIO, err: TextIO, given: bytes = b"") -> None:
+        self.out, self.err, self._input = out, err, io.BytesIO(given)
         self.allocated: set[Memory] = set()
-        self.addressed: list[Any] = [None]
+        self.addressed: list[Any] = [None] * LOWEST_ADDRESS
 
     def allocate(self, count: int, type_: Type) -> Memory:
         assert isinstance(type_, Buffer)
@@ -100,7 +112,7 @@ class Machine:
         return memory
 
     def free(self, memory: Memory) -> None:
-        if memory not in self.allocated:
+        if (memory := memory.whole) not in self.allocated:
             raise MalformedGraphError("a buffer is freed twice, or was not allocated here")
         self.allocated.remove(memory)
         memory.freed = True
@@ -108,6 +120,16 @@ class Machine:
     def address(self, target: Memory | str) -> int:
         self.addressed.append(target)
         return len(self.addressed) - 1
+
+    def view(self, address: int, type_: Scalar) -> Memory:
+        if not isinstance(memory := self.addressed[address], Memory):
+            raise MalformedGraphError(f"there is no buffer at the address {address}")
+        dtype = storage_dtype(type_)
+        whole = memory.cells.view(np.int8)[: memory.cells.nbytes // dtype.itemsize * dtype.itemsize]
+        return Memory(whole.view(dtype), memory.whole)
+
+    def read_input(self, most: int) -> bytes:
+        return self._input.read(most)
 
     def foreign(self, name: str, values: Sequence[Any]) -> Number:
         at = self.addressed
@@ -117,8 +139,18 @@ class Machine:
             case "dprintf":
                 self.err.write(c_format(at[values[1]], values[2:]))
             case "snprintf":
-                text = c_format(at[values[2]], values[3:]).encode() + b"\0"
-                at[values[0]].cells[: len(text)] = list(text)
+                text = c_format(at[values[2]], values[3:]).encode()
+                if values[1]:
+                    at[values[0]].cells[: len(text) + 1] = [*text, 0]
+                return len(text)
+            case "read":
+                text = self.read_input(values[2])
+                at[values[1]].cells[: len(text)] = np.frombuffer(text, np.int8)
+                return len(text)
+            case "poll":  # input is always there, and no time passes
+                return values[1]
+            case "exit":
+                raise ExitError(values[0])
             case "strtod" | "strtof":
                 return leading_float(at[values[0]].cells.tobytes(), F32 if name[-1] == "f" else F64)
             case "madvise" | "fflush":

@@ -1,8 +1,9 @@
 """The operations beyond scalar arithmetic: what each takes, gives and means.
 
 Ports are written `inputs -> outputs`. In a signature a letter stands for one wire: `n` an i64,
-`c` an i1, `s` a scalar or vector, `a` an array, `b` a buffer, `w` a state and `x` anything;
-`*` repeats the letter before it.
+`c` an i1, `s` a scalar or vector, `a` an array, `b` a buffer, `r` a reference, `w` a state and `x`
+anything; `*` repeats the letter before it. An operation consumes a state if it gives the next one,
+and otherwise only reads it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -43,8 +44,17 @@ ON_VALUES = {
     # first status, second status -> the first that is not 0.
     "first_failure": Signature("nn", "n"),
     "failed": Signature("n", "c"),
-    # console, values -> console. `format` is C's, and takes i64 and f64 values.
+    # console, values -> console. `format` is C's, and takes i64 and f64 values. With the
+    # attribute `stream`, which is then 2, it goes to standard error.
     "write": Signature("ws*", "w", attributes=("format",)),
+    # console -> console, some more bytes of standard input; none at its end.
+    "read_input": Signature("w", "wa"),
+    # console, milliseconds -> console, whether `read_input` would no longer wait.
+    "await_input": Signature("wn", "wc"),
+    "sleep": Signature("wn", "w"),
+    "exit": Signature("wn", "w"),
+    # f64, precision -> the bytes that C's `format`, "%.*e" or "%.*f", gives.
+    "format_float": Signature("sn", "a", attributes=("format",)),
     # f64, precision -> the NUL-terminated bytes of C's "%.*e".
     "format_scientific": Signature("sn", "a"),
     # NUL-terminated bytes -> the nearest float of the output's type.
@@ -64,12 +74,47 @@ ON_VALUES = {
     "scatter": Signature("an*", "a", 1),
     # m, k, n -> the m by n product. Bodies: (i, p) -> left element; (p, j) -> right element.
     "contract": Signature("nnn", "a", 2),
+    # -> the vector of `values`.
+    "table": Signature("", "a", attributes=("values",)),
+    # mask, vectors of its length -> their elements where it is true, in order.
+    "compress": Signature("aaa*", "aa*"),
+}
+
+# `objects.py` explains layouts. Every field of an object that has none is zero, null or empty.
+ON_OBJECTS = {
+    "construct": Signature("x*", "r", attributes=("tag",)),
+    "tag": Signature("r", "n"),
+    "field": Signature("r", "x", attributes=("layout", "position")),
+    # -> the first state of a resource.
+    "origin": Signature("", "w"),
+    # state, vectors -> state, a new object whose vectors may change. `field` gives their lengths.
+    "share": Signature("waa*", "wr"),
+    # state, object, index -> that element of one of its vectors. The index is as `gather`'s.
+    "peek": Signature("wrn", "x", attributes=("layout", "position")),
+    # state, object, index, element -> state. An index out of range does nothing.
+    "poke": Signature("wrnx", "w", attributes=("layout", "position")),
+    # arguments -> the coroutine `callee`, not yet started. `suspensions.py` explains coroutines.
+    "start": Signature("x*", "r", attributes=("callee",)),
+    # states, coroutine -> status, states, whether it paused, the coroutine that goes on from there,
+    # what it handed out, its results. It is the function, or one of the protocol, named `among`.
+    "resume": Signature("w*r", "nw*crx*", attributes=("among",)),
+    # status, states, values to hand out -> status, states. After a failure it does nothing.
+    "suspend": Signature("nww*x*", "nww*"),
+    # status, states, coroutine -> status, states, its results. It pauses whenever that one does,
+    # which touches the `resources`. With `transfer`, all that is left is to give those results.
+    "await": Signature("nww*r", "nww*x*", attributes=("among", "resources")),
 }
 
 ON_MEMORY = {
     "allocate": Signature("n", "b"),
     "free": Signature("b", ""),
     "address": Signature("b", "n"),
+    # An address -> the buffer that starts there.
+    "view": Signature("n", "b"),
+    # -> a buffer of the constant `values`.
+    "data": Signature("", "b", attributes=("values",)),
+    # amount, buffer, position -> the element before the amount was added.
+    "add_atomically": Signature("nbn", "n"),
     # buffer, position, optional mask -> an element, or consecutive ones as a vector.
     "load": Signature("bns*", "x"),
     # value, buffer, position, optional mask.
@@ -94,12 +139,21 @@ ON_MEMORY = {
     "foreign": Signature("s*", "s*", attributes=("callee", "pointers", "fixed", "models")),
 }
 
-SIGNATURES = SHARED | ON_VALUES | ON_MEMORY
+SIGNATURES = SHARED | ON_VALUES | ON_OBJECTS | ON_MEMORY
 DENSE = frozenset({"tabulate", "reduce", "update", "scatter", "contract"})
 WRITES = frozenset({"update", "scatter"})
 READS = frozenset({"index", "gather"})
 LOOPS = frozenset({"for", "loop"})
+SUSPENDING = frozenset({"suspend", "await"})
+OUTSIDE = frozenset(
+    {"write", "read_input", "await_input", "sleep", "exit"}
+    | {"format_scientific", "format_float", "parse_float"}
+)
 SCIENTIFIC_BYTES = 48
+INPUT_BYTES = 1 << 16
+# Attributes that any operation may have: its number in the crossing record; and, on the loop of a
+# query, that the source gives its iterations no order.
+CROSSING, UNORDERED = "crossing", "unordered"
 
 
 def extents_of(op: Op, position: int) -> Sequence[Wire]:

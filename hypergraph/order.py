@@ -1,13 +1,14 @@
-"""An order of operations in which each array is read before it is overwritten."""
+"""An order of operations in which each array and state is read before it is overwritten."""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.types import Array
+from clef.hypergraph.types import Array, State
 from clef.hypergraph.versions import Versions, updates_of
 
 
@@ -35,7 +36,7 @@ def reordered(region: Region, arrange: Callable[[Region], Sequence[Op]]) -> Regi
 
 
 def predecessors(ops: Sequence[Op], versions: Versions) -> tuple[list[set[int]], list[set[int]]]:
-    """For each operation: those whose outputs it needs, and those that read what it overwrites."""
+    """For each operation: those that it must follow, and those that read what it overwrites."""
     position = {wire: at for at, op in enumerate(ops) for wire in op.outputs}
     readers: dict[Wire, list[int]] = defaultdict(list)
     for at, op in enumerate(ops):
@@ -43,13 +44,35 @@ def predecessors(ops: Sequence[Op], versions: Versions) -> tuple[list[set[int]],
             if isinstance(wire.type, Array) and wire not in versions.consumed.get(op, ()):
                 readers[wire].append(at)
     needs = [{position[wire] for wire in op.reads if wire in position} for op in ops]
+    for consumer, others in _state_readers(ops):
+        needs[consumer].update(others)
     waits = [{at for wire in versions.consumed.get(op, ()) for at in readers[wire]} for op in ops]
     return needs, waits
 
 
+def _consumes(op: Op, state: Wire) -> bool:
+    if state in op.inputs:
+        return any(wire.type == state.type for wire in op.outputs)
+    return any(
+        state in region.results or any(_consumes(e, state) for e in region.ops if state in e.reads)
+        for region in op.regions
+    )
+
+
+def _state_readers(ops: Sequence[Op]) -> Iterator[tuple[int, list[int]]]:
+    """A state cannot be copied, so its consumer must follow its readers."""
+    users: dict[Wire, list[int]] = defaultdict(list)
+    for at, op in enumerate(ops):
+        for wire in dict.fromkeys(wire for wire in op.reads if isinstance(wire.type, State)):
+            users[wire].append(at)
+    for state, places in users.items():
+        for consumer in (at for at in places if len(places) > 1 and _consumes(ops[at], state)):
+            yield consumer, [at for at in places if at != consumer]
+
+
 def _sorted(versions: Versions, region: Region) -> Sequence[Op]:
     ops = region.ops
-    if not any(versions.consumed.get(op) for op in ops):
+    if not any(versions.consumed.get(op) for op in ops) and not any(_state_readers(ops)):
         return ops
     needs, waits = predecessors(ops, versions)
     followers: list[list[int]] = [[] for _ in ops]
@@ -68,4 +91,6 @@ def _sorted(versions: Versions, region: Region) -> Sequence[Op]:
                 waits[later].discard(at)
                 if not needs[later]:
                     heapq.heappush(ready, (bool(waits[later]), later))
+    if len(done) < len(ops):
+        raise MalformedGraphError("a state is read by what needs its next version")
     return [ops[at] for at in done]

@@ -38,8 +38,9 @@ def _region(
         outputs = _wires(op.outputs, numbers, typed=True) + " = " if op.outputs else ""
         inputs = _wires(op.inputs, numbers)
         attributes = op.attributes
-        if op.name == "call" and attributes["callee"] in callees:
-            attributes = {**attributes, "callee": callees[attributes["callee"]]}
+        for name in ("callee", "among") if op.name != "foreign" else ():
+            if attributes.get(name) in callees:
+                attributes = {**attributes, name: callees[attributes[name]]}
         yield f"{indent}  {outputs}{op.name}({inputs}){_attributes(attributes)}"
         for inner in op.regions:
             yield from _region(inner, numbers, callees, indent + "    ")

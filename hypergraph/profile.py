@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from clef.hypergraph.command_line import CommandLine
-from clef.hypergraph.graph import PROGRAM, Hypergraph, Op, Region, Wire
+from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.operations import DENSE, LOOPS
@@ -22,14 +21,14 @@ from clef.hypergraph.sinking import sink
 def executed_operations(graph: Hypergraph, words: Sequence[str] = ()) -> int:
     """Of a script that is not scheduled yet, with these arguments."""
     counter = _Counter(sink(graph, 0))
-    counter.call(PROGRAM, [None, *CommandLine.of(graph).values(words)])
+    counter.script(words)
     return counter.total
 
 
 class _Counter(Interpreter):
     def __init__(self, graph: Hypergraph) -> None:
-        super().__init__(graph, io.StringIO())
-        self.total = 0
+        super().__init__(graph, io.StringIO(), io.StringIO())
+        self.total, graph = 0, self._graph
         self._unset = {op.output for op in graph.walk() if op.name == "undefined"}
         self._free = {each.body for each in graph.functions if each.attributes.get("prelude")}
         self._free.update(op.regions[0] for op in graph.walk() if self._is_allocation(op))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Kind, Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.types import Type
 
 
 def renamed(region: Region, names: dict[Wire, Wire]) -> Region:
@@ -43,8 +44,12 @@ class Rewriter:
     def __getitem__(self, wires: Wires) -> list[Wire]:
         return [self.new[wire] for wire in wires]
 
+    def type_of(self, wire: Wire) -> Type:
+        """Of a wire's copy."""
+        return wire.type
+
     def function(self, body: Region) -> Region:
-        parameters = [self.builder.parameter(wire.type) for wire in body.parameters]
+        parameters = [self.builder.parameter(self.type_of(wire)) for wire in body.parameters]
         return self.builder.root.close(self.inline(body, parameters))
 
     def inline(self, region: Region, arguments: Wires) -> list[Wire]:
@@ -57,7 +62,7 @@ class Rewriter:
     def region(self, region: Region) -> Region:
         if region.kind is not Kind.ACYCLIC:
             return renamed(region, self.new)
-        types = [wire.type for wire in region.parameters]
+        types = [*map(self.type_of, region.parameters)]
         return self.builder.region(types, lambda *parameters: self.inline(region, parameters))
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
@@ -69,5 +74,5 @@ class Rewriter:
             return [builder.scalar(op.name, *inputs, to=op.output.type, predicate=predicate)]
         regions = [self.region(region) for region in op.regions]
         builder.location = op.location
-        types = [wire.type for wire in op.outputs]
+        types = [*map(self.type_of, op.outputs)]
         return builder.add(op.name, inputs, types, op.attributes, regions)

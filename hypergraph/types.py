@@ -33,10 +33,23 @@ I1, I8, I16, I32, I64, F32, F64 = Scalar
 
 
 @dataclass(frozen=True, slots=True)
+class Reference:
+    """An object on the heap. It is a value, and the schedule decides how long it is kept."""
+
+    bytes = 8
+
+    def __str__(self) -> str:
+        return "reference"
+
+
+REFERENCE = Reference()
+
+
+@dataclass(frozen=True, slots=True)
 class Array:
     """An array as a value: it has no address, and nothing changes it."""
 
-    element: Scalar
+    element: Scalar | Reference
     rank: int
 
     def __str__(self) -> str:
@@ -45,7 +58,7 @@ class Array:
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """The state of one resource. Such a wire has one consumer."""
+    """The state of one resource. Such a wire has one consumer, which follows all its readers."""
 
     resource: str
 
@@ -74,18 +87,26 @@ class Vector:
         return f"vector<{self.lanes}x{self.element}>"
 
 
-type Type = Scalar | Array | State | Buffer | Vector
+type Type = Scalar | Reference | Array | State | Buffer | Vector
 
 CONSOLE = State("console")
+# What orders a coroutine's suspension points. It stands for no resource.
+TURN = State("turn")
 
 
-def element_of(type_: Type) -> Scalar:
-    """The scalar that a type is, or is made of."""
-    if isinstance(type_, Scalar):
+def item_of(type_: Type) -> Scalar | Reference:
+    """The scalar or reference that a type is, or is made of."""
+    if isinstance(type_, Scalar | Reference):
         return type_
     if isinstance(type_, State):
         raise TypeError(f"{type_} holds no scalars")
-    return element_of(type_.element)
+    return item_of(type_.element)
+
+
+def element_of(type_: Type) -> Scalar:
+    if isinstance(item := item_of(type_), Reference):
+        raise TypeError(f"{type_} holds no scalars")
+    return item
 
 
 def most_elements(size: int) -> int:
@@ -100,7 +121,9 @@ def parse_type(text: str) -> Type:
     count, _, element = inner.partition("x")
     match head:
         case "array":
-            return Array(Scalar(element), int(count))
+            return Array(REFERENCE if element == "reference" else Scalar(element), int(count))
+        case "reference" if not rest:
+            return REFERENCE
         case "vector":
             return Vector(Scalar(element), int(count))
         case "state":

@@ -1,12 +1,13 @@
 """The invariants of the IR, checked between stages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import ON_MEMORY, ON_VALUES, SIGNATURES
+from clef.hypergraph.objects import layout_of
+from clef.hypergraph.operations import ON_MEMORY, ON_OBJECTS, ON_VALUES, SIGNATURES
 from clef.hypergraph.scalars import (
     COMBINERS,
     FLOAT_PREDICATES,
@@ -21,6 +22,7 @@ from clef.hypergraph.types import (
     I64,
     Array,
     Buffer,
+    Reference,
     Scalar,
     State,
     Type,
@@ -51,13 +53,19 @@ def _types(wires: Iterable[Wire]) -> list[Type]:
 
 
 def _letter(type_: Type) -> str:
-    letters = {Array: "a", Buffer: "b", State: "w"}
+    letters = {Array: "a", Buffer: "b", Reference: "r", State: "w"}
     return "n" if type_ is I64 else "c" if type_ is I1 else letters.get(type(type_), "s")
 
 
 @cache
 def _pattern(ports: str) -> re.Pattern[str]:
     return re.compile(ports.replace("s", "[snc]").replace("x", "."))
+
+
+def _only_read(op: Op) -> list[Wire]:
+    if op.name not in ("peek", "call"):
+        return []
+    return [w for w in op.inputs if isinstance(w.type, State) and w.type not in _types(op.outputs)]
 
 
 class _Verifier:
@@ -81,7 +89,7 @@ class _Verifier:
             for op in region.ops:
                 self.define(op, op.outputs)
         for op in region.ops:
-            self.use(op, op.inputs, spent)
+            self.use(op, op.inputs, spent, reading=_only_read(op))
             self.regions(op, spent)
             if op.name in SCALAR_OPERATIONS:
                 _check_scalar(op)
@@ -107,18 +115,21 @@ class _Verifier:
         _demand(op, not taken & spent, "a state wire has two consumers")
         spent |= taken
 
-    def use(self, op: Op | None, wires: Sequence[Wire], spent: set[Wire]) -> None:
+    def use(
+        self, op: Op | None, wires: Sequence[Wire], spent: set[Wire], reading: Container[Wire] = ()
+    ) -> None:
         for wire in wires:
             _demand(op, wire in self.visible, "a wire is used where it is not defined")
-            if isinstance(wire.type, State):
+            if isinstance(wire.type, State) and wire not in reading:
                 _demand(op, wire not in spent, "a state wire has two consumers")
                 spent.add(wire)
 
     def structure(self, op: Op) -> None:
         signature = SIGNATURES[op.name]
         inputs, outputs = _types(op.inputs), _types(op.outputs)
-        banned = ON_VALUES if self.graph.scheduled else ON_MEMORY
-        _demand(op, op.name not in banned, "the operation does not belong to this stage")
+        banned = (ON_VALUES, ON_OBJECTS) if self.graph.scheduled else (ON_MEMORY,)
+        is_early_or_late = any(op.name in each for each in banned)
+        _demand(op, not is_early_or_late, "the operation does not belong to this stage")
         for ports, types in ((signature.inputs, inputs), (signature.outputs, outputs)):
             _demand(op, _pattern(ports).fullmatch("".join(map(_letter, types))), "wrong ports")
         _demand(op, signature.regions in (None, len(op.regions)), "wrong number of regions")
@@ -160,6 +171,15 @@ class _Verifier:
                 body = self.bodies.get(op.attributes["callee"])
                 expected = body and (_types(body.parameters), _types(body.results))
                 return expected == (inputs, outputs)
+            case "start", _, _:
+                body = self.bodies.get(op.attributes["callee"])
+                wanted = (
+                    [t for t in _types(body.parameters) if type(t) is not State] if body else None
+                )
+                return wanted == inputs
+            case "field", _, _:
+                letter: str = op.attributes["layout"][op.attributes["position"]]
+                return layout_of(outputs) == letter
             case "check", _, _:
                 return op.attributes["code"] in range(1, len(self.graph.failures) + 1)
             case "index" | "gather", [Array(element, rank), *_], _:

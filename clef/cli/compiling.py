@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clef import pipeline
 from clef.cli import exits, flags
-from clef.cli.execution import native_environment
+from clef.cli.execution import evaluate_clef, native_environment
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
 from clef.explanation import explanation
@@ -62,6 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
         return _run_kernel(program, options, arguments)
     if arguments.interpret and program.entry.is_bril:
         return _evaluate_bril(arguments.file, arguments.program_arguments)
+    if arguments.interpret and program.entry.is_clef:
+        streams = sys.stdin.buffer, sys.stdout.buffer, sys.stderr.buffer
+        return evaluate_clef(arguments.file, arguments.program_arguments, *streams)
     if arguments.interpret:
         return run_script(program.graph, sys.stdout, sys.stderr)
 
@@ -74,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def build(arguments: argparse.Namespace) -> int:
-    """Compile a script or a Bril program to a stand-alone executable."""
+    """Compile a script, or a program in Bril or Clef, to a stand-alone executable."""
     options = flags.compile_options(arguments)
     program = load_program(entry_for(arguments.file), options)
     if program.case is not None:

@@ -9,10 +9,10 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, BinaryIO
 
 from clef.cli.exits import describe_ending
 from clef.frontends.bril.evaluation import evaluate
@@ -57,6 +57,20 @@ def run_bril(path: Path) -> Outcome:
         # Reading has changed the line ends, and a program may print its own.
         text = text if expected == io.StringIO(text, newline=None).read() else expected
     return Outcome(describe_ending(ending.status), text, seconds, ending.error)
+
+
+def evaluate_clef(path: Path, words: Sequence[str], *streams: BinaryIO) -> int:
+    """By direct evaluation, with these as standard input, output and error."""
+    from clef.frontends.clef import checking, evaluation
+
+    return evaluation.evaluate(checking.read(path), words, *streams)
+
+
+def run_clef(path: Path) -> Outcome:
+    printed, complaint, start = io.BytesIO(), io.BytesIO(), time.perf_counter()
+    status = evaluate_clef(path, (), io.BytesIO(), printed, complaint)
+    seconds, texts = time.perf_counter() - start, (printed.getvalue(), complaint.getvalue())
+    return Outcome(describe_ending(status), _decode(texts[0]), seconds, _decode(texts[1]).strip())
 
 
 def run_function(function: Callable[..., object], arguments: tuple[object, ...]) -> Outcome:

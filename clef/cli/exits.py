@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from clef.hypergraph.errors import ClefError
+from clef.proofs.crossings import ObligationError
 from clef.saturate.engine import UnsoundRuleError
 
 SUCCESS = 0
@@ -41,7 +42,8 @@ def guarded(command: Callable[[], int]) -> int:
         return status_for_signal(signal.SIGPIPE)
     except ClefError as error:
         print(f"clef: error: {error}", file=sys.stderr)
-        return NEGATIVE_FINDING if isinstance(error, UnsoundRuleError) else BAD_INPUT
+        is_finding = isinstance(error, UnsoundRuleError | ObligationError)
+        return NEGATIVE_FINDING if is_finding else BAD_INPUT
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         print(f"clef: error: {cause}", file=sys.stderr)

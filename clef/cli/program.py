@@ -10,6 +10,7 @@ from clef.hypergraph.graph import Hypergraph
 from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.models import ProgramReport
+from clef.spine import strands
 
 
 @dataclass(frozen=True)
@@ -41,5 +42,8 @@ def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
         span=compilation.span,
         rule_matches=compilation.rule_matches,
         regions=compilation.regions,
+        crossings=compilation.crossings,
+        strands=strands(compilation.crossings),
+        machines=compilation.machines,
         optimal=compilation.optimal,
     )

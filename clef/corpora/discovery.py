@@ -64,7 +64,8 @@ def _walk(top: Path) -> Iterator[Entry]:
 
 
 def _is_program(path: Path) -> bool:
-    return path.suffix in (".py", ".bril") or (path.suffix == ".json" and is_bril_json(path))
+    is_source = path.suffix in (".py", ".bril", ".clef", ".fs")
+    return is_source or (path.suffix == ".json" and is_bril_json(path))
 
 
 def _checkout_entries(checkout: Path) -> Iterator[Entry]:

@@ -23,6 +23,10 @@ class Entry:
     def is_bril(self) -> bool:
         return self.description is None and self.path.suffix.lower() in (".bril", ".json")
 
+    @property
+    def is_clef(self) -> bool:
+        return self.path.suffix.lower() in (".clef", ".fs")
+
     def kernel(self) -> KernelCase | None:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:

@@ -22,8 +22,27 @@ class Region(_Record):
     reason: str
 
 
+class Precedence(_Record):
+    line: int
+    resource: UserText
+
+
 class Crossing(_Record):
     line: int
+    regions: tuple[int, ...] = ()
+    strands: tuple[UserText, ...] = ()
+    after: tuple[Precedence, ...] = ()
+
+
+class SuspensionPoint(_Record):
+    number: int
+    line: int
+    slots: int
+
+
+class Machine(_Record):
+    line: int
+    points: tuple[SuspensionPoint, ...]
 
 
 class Timing(_Record):
@@ -66,6 +85,8 @@ class ProgramReport(_Record):
     rule_matches: dict[str, int] = {}
     regions: tuple[Region, ...] = ()
     crossings: tuple[Crossing, ...] = ()
+    strands: dict[str, int] = {}  # how many crossings touch each resource
+    machines: tuple[Machine, ...] = ()
     checked: bool = False
     timing: Timing | None = None
     optimal: bool = False  # whether the extractor proved its choice the cheapest

@@ -8,15 +8,22 @@ from clef.hypergraph.errors import Location
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
+from clef.hypergraph.operations import READS
 from clef.hypergraph.reshape import counting
 from clef.hypergraph.reshape.specialising import Findings, specialise
 from clef.hypergraph.scalars import Number
 from clef.hypergraph.terms import Term, constant_value
 from clef.hypergraph.types import I1, I64
+from clef.saturate import laws
 from clef.saturate.messages import Row, Rows
 
-SIGNATURES = {"Asks": "sTT", "Callee": "iii", "ProgramSize": "i", "Countable": "ii"}
-DECISIONS = ("Settled", "Inline", "Count")
+SIGNATURES = {
+    "Asks": "sTT",
+    "Callee": "iii",
+    "ProgramSize": "i",
+    "Countable": "ii",
+} | laws.SIGNATURES
+DECISIONS = ("Settled", "Inline", "Count", "Splice", "Transfer")
 # A premise has at most this many of the conditions around it, and at least the nearest half.
 _LONGEST_PREMISE = 8
 # A check is compared with this many before it.
@@ -50,6 +57,7 @@ class Offers:
         ]
         self._questions: list[_Question] = []
         self._loops: dict[Op, int] = {}
+        self._awaits = laws.Awaits(graph, flat)
         for function in self._functions:
             self._definition = function.body.definitions()
             self._questions += self._ask(function.body, ())
@@ -61,6 +69,7 @@ class Offers:
         yield from (("Asks", (q.kind, q.premise, q.condition)) for q in self._questions)
         yield from (("Countable", (self._flat.region_of[op], n)) for op, n in self._loops.items())
         yield from self._callees()
+        yield from self._awaits.rows
 
     def _callees(self) -> Iterator[tuple[str, Row]]:
         if len(self._functions) < 2:
@@ -135,7 +144,7 @@ class Offers:
         return False
 
     def _clamp(self, op: Op) -> Op | None:
-        at = op.inputs[1:] if op.name == "index" else ()
+        at = op.inputs[1:] if op.name in READS else ()
         if op.name == "update" and len(op.inputs) == 1 and not op.regions[0].ops:
             at = op.regions[0].results[:-1]
         source = self._definition.get(at[0]) if len(at) == 1 else None
@@ -156,6 +165,7 @@ class Offers:
                     findings.passing.add(op)
                 else:
                     findings.arms[op] = question.arm
+        used += self._awaits.decide(decided, findings, class_of)
         numbers, chosen = self._flat.terms.functions, set(decided["Inline"])
         offered = {row[:1] for name, row in self._callees() if name == "Callee"} & chosen
         findings.inlined.update(name for name, number in numbers.items() if (number,) in offered)

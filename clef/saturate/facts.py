@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from clef.hypergraph.dependence import Carried, Dependences
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, WRITES
+from clef.hypergraph.operations import DENSE, UNORDERED, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import Term, Terms
+from clef.hypergraph.types import F32, F64
 from clef.saturate import decisions, hints
 from clef.saturate.messages import Rows
 
 SIGNATURES = {
     "For": "iT", "Repeat": "iT", "Branch": "iT", "Slots": "ii", "Slot": "iiTT", "Arms": "iiTT",
     "Disjoint": "ii", "Accumulates": "iits", "Uncarried": "iT", "Fresh": "T", "FastMath": "",
+    "Independent": "ii",
     **hints.SIGNATURES, **decisions.SIGNATURES,
 }  # fmt: skip
 
@@ -56,6 +58,9 @@ def base_facts(
                 rows["Accumulates"].append(
                     (region, at, type_, SCALAR_OPERATIONS[slot.combine].constructor)
                 )
+                # A query leaves the order of its sums open, whatever their type.
+                if type_ in (F32, F64) and UNORDERED in flat.terms.controls[region].attributes:
+                    rows["Independent"].append((region, at))
         if len(slots) == 1:
             rows["Uncarried"].extend((region, term) for term in _uncarried(flat.terms, region))
     for function in graph.functions:

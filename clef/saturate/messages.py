@@ -14,6 +14,7 @@ BOUNDS = frozenset({"Least", "Most", "LeastWhere", "MostWhere"})
 ANALYSES = frozenset(
     {"Wanted", "Asks", "Invariant", "Encloses", "Unread", "Callee", "ProgramSize", "Countable"}
     | {"Speculable", *BOUNDS, "Holds", "Reads", "Writes", "Settled", "Inline", "Count"}
+    | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
 )
 
 

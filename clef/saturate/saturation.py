@@ -105,6 +105,8 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
             last = replace(last, stop="time")
             break
         graph, used = changed
+        if any(row[0] == "Inline" for row, _ in used):
+            graph = hoist_checks(graph, regroup_floats=options.fast_math)
         earlier += [Round(last.egraph, last.journal, used)] * journal
     counts = dict(sorted(matches.items()))
     return replace(last, iterations=iterations, rule_matches=counts, earlier=tuple(earlier))

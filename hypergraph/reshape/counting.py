@@ -204,11 +204,11 @@ class _Versioner(Rewriter):
         return self.builder.branch(
             nest.guard,
             lambda: _Guarded(self, nest).rewrite(op),
-            lambda: _Fallback(self.builder, self.new).rewrite(op),
+            lambda: Fallback(self.builder, self.new).rewrite(op),
         )
 
 
-class _Fallback(Rewriter):
+class Fallback(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Wire]:
         return super().rewrite(replace(op, attributes={FALLBACK: True}) if op.name in LOOPS else op)
 
@@ -256,7 +256,8 @@ class _Guarded(Rewriter):
             builder.location = loop.location
             return self[[slot[2] for slot in kept]]
 
-        finals = builder.counted(count, self[[slot[0] for slot in kept]], iteration)
+        initial = self[[slot[0] for slot in kept]]
+        finals = builder.counted(count, initial, iteration, loop.attributes)
         outputs: Mapping[Wire, Wire] = {
             **{slot.output: self._after(slot, count) for slot in closed},
             **dict(zip((slot[3] for slot in kept), finals, strict=True)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clef.hypergraph.conditions import Comparison, comparison_of, conjuncts
 from clef.hypergraph.graph import Kind, Op, Region, Wire
-from clef.hypergraph.operations import slots_of
+from clef.hypergraph.operations import SUSPENDING, slots_of
 from clef.hypergraph.types import I64
 
 _LARGEST_STEP = 1 << 16
@@ -80,6 +80,8 @@ def _counter(
             tests.append(comparison_of(wire, truth, definition))
     if len(tests) != 1 or not (test := tests[0]) or body.kind is not Kind.ACYCLIC:
         return None
+    if any(op.name in SUSPENDING for op in body.walk()):
+        return None  # a copy of it would have suspension points of its own
     stepped = tuple(_stepped(loop, definition))
     for slot in stepped:
         if isinstance(slot.step, Wire) or slot.following not in test[1:]:

@@ -39,6 +39,31 @@ def read_arguments(
     return values
 
 
+def joined_arguments(builder: Builder, count: Wire, vector: Wire) -> Wires:
+    """A new buffer of the words after the program's name, each with its 0; and its length."""
+    words, zero = _Words(builder), builder.constant(0)
+    number = builder.minus(builder.scalar("extsi", count, to=I64), 1)
+
+    def each_word(visit: Callable[[Wire, Wire, Wire], object]) -> Wire:
+        def step(at: Wire, start: Wire) -> Wires:
+            word = words.peek(builder.plus(vector, builder.times(builder.plus(at, 1), 8)), I64)
+            size = builder.plus(memory.foreign(builder, "strlen", [word], I64, pointers=(0,)), 1)
+            visit(start, word, size)
+            return [builder.plus(start, size)]
+
+        return builder.counted(number, [zero], step)[0]
+
+    length = each_word(lambda *_: None)
+    (buffer,) = builder.add("allocate", [builder.plus(length, 1)], [Buffer(I8)])
+    base = memory.address(builder, buffer)
+    each_word(
+        lambda start, *rest: memory.foreign(
+            builder, "memcpy", [builder.plus(base, start), *rest], I64, pointers=(0, 1)
+        )
+    )
+    return [buffer, length]
+
+
 class _Words:
     """Each reader takes a word's address, and gives its value and whether it is well formed."""
 

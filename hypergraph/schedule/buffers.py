@@ -12,13 +12,16 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import LOOPS, SCIENTIFIC_BYTES, WRITES, slots_of
-from clef.hypergraph.schedule import maps, memory, products, updates
+from clef.hypergraph.objects import layout_of
+from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of
+from clef.hypergraph.schedule import compression, maps, memory, outside, products, updates, views
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import F32, I8, I32, I64, Array, State, Type, element_of
+from clef.hypergraph.types import I64, REFERENCE, Array, State, Type, item_of
 from clef.hypergraph.versions import Versions, updates_of
+
+_KEPT = ("command_line", "points", "prelude")
 
 
 class Right(IntEnum):
@@ -85,7 +88,7 @@ class _Buffers(Nests):
         results = self._region(
             body, rights, {at: self.stored[wire] for at, wire in updated.items()}
         )
-        kept = {name: value for name, value in attributes.items() if name == "command_line"}
+        kept = {name: value for name, value in attributes.items() if name in _KEPT}
         return Function(self._function.name, builder.root.close(results), {"public": False, **kept})
 
     def _receive(self, wires: Wires, carriers: Wires) -> dict[Wire, Right]:
@@ -115,7 +118,7 @@ class _Buffers(Nests):
         if right >= least and not needed and held.last_use.get(wire, -1) <= held.now:
             return stored, held.rights.pop(wire)
         self._shared_copies += right is Right.WRITE
-        copy = memory.allocate(self.builder, element_of(wire.type), stored.extents, self.target)
+        copy = memory.allocate(self.builder, item_of(wire.type), stored.extents, self.target)
         memory.copy(self.builder, stored, copy)
         return copy, Right.OWN
 
@@ -123,7 +126,7 @@ class _Buffers(Nests):
         held = self._held
         for wire in wires:
             if held.last_use.get(wire, -1) <= held.now and held.rights.get(wire) is Right.OWN:
-                self.builder.add("free", [self.stored[wire].buffer])
+                memory.free(self.builder, self.stored[wire])
                 del held.rights[wire]
 
     def _region(
@@ -140,6 +143,7 @@ class _Buffers(Nests):
         for held.now, op in enumerate(region.ops):
             self.builder.location = op.location
             self._op(op)
+            self.builder.carry(op, CROSSING)
             self._free([*op.reads, *op.outputs])
         held.now = len(region.ops)
         sent = [wire for at, wire in enumerate(region.results) if at not in in_place]
@@ -176,24 +180,23 @@ class _Buffers(Nests):
             self._choice(op)
         elif op.name == "call":
             self._call(op)
-        elif op.name == "write":
-            inputs = [memory.text(builder, op.attributes["format"]), *self[op.inputs[1:]]]
-            memory.foreign(builder, "printf", inputs, I32, pointers=(0,), fixed=1)
-        elif op.name == "format_scientific":
-            size, (value, precision) = builder.constant(SCIENTIFIC_BYTES), self[op.inputs]
-            self._give(op.output, stored := memory.allocate(builder, I8, [size], self.target))
-            inputs = [memory.address(builder, stored.buffer), size, memory.text(builder, "%.*e")]
-            inputs += [builder.scalar("trunci", precision, to=I32), value]
-            memory.foreign(builder, "snprintf", inputs, I32, pointers=(0, 2), fixed=3)
-        elif op.name == "parse_float":
-            inputs = [
-                memory.address(builder, self.stored[op.inputs[0]].buffer),
-                builder.constant(0),
-            ]
-            name = "strtof" if op.output.type is F32 else "strtod"
-            self.new[op.output] = memory.foreign(
-                builder, name, inputs, op.output.type, pointers=(0, 1)
-            )
+        elif op.name in OUTSIDE:
+            if given := outside.lower(self, op):
+                self._give(op.outputs[-1], given)
+        elif op.name == "compress":
+            for wire, stored in zip(op.outputs, compression.compress(self, op), strict=True):
+                self._give(wire, stored)
+        elif op.name in ("construct", "share"):
+            fields = [wire for wire in op.inputs if not isinstance(wire.type, State)]
+            last = {wire: at for at, wire in enumerate(fields)}
+            sent = [e for at, w in enumerate(fields) for e in self._send(w, needed=at < last[w])]
+            layout = {
+                "tag": op.attributes.get("tag", 0),
+                "layout": layout_of(w.type for w in fields),
+            }
+            (self.new[op.outputs[-1]],) = builder.add("construct", sent, [REFERENCE], layout)
+        elif op.name in views.OPERATIONS:
+            views.lower(self, op)
         else:
             self.new.update(zip(op.outputs, self.rewrite(op), strict=True))
 

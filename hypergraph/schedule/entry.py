@@ -10,8 +10,8 @@ from dataclasses import replace
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
-from clef.hypergraph.schedule import memory
-from clef.hypergraph.schedule.arguments import read_arguments
+from clef.hypergraph.schedule import memory, outside
+from clef.hypergraph.schedule.arguments import joined_arguments, read_arguments
 from clef.hypergraph.types import F32, F64, I1, I32, I64, Buffer, element_of
 
 ENTRY = "entry"
@@ -39,9 +39,7 @@ def _main(graph: Hypergraph) -> Function:
         return memory.text(builder, printable.replace("%", "%%"))
 
     def complain(report: Wire) -> None:
-        memory.foreign(builder, "fflush", [builder.constant(0)], I32, pointers=(0,))
-        inputs = [builder.constant(_STANDARD_ERROR, I32), report]
-        memory.foreign(builder, "dprintf", inputs, I32, pointers=(1,), fixed=2)
+        outside.write(builder, _STANDARD_ERROR, report)
 
     def refuse(condition: Wire, message: str) -> None:
         def leave() -> None:
@@ -53,14 +51,21 @@ def _main(graph: Hypergraph) -> Function:
     inputs: Wires = []
     if "command_line" in program.attributes:
         count, vector = builder.parameter(I32), builder.parameter(I64)
-        inputs = read_arguments(builder, line, count, vector, refuse)
-    (status,) = _call(builder, program, inputs)
+        inputs = (
+            joined_arguments(builder, count, vector)
+            if line.is_verbatim
+            else read_arguments(builder, line, count, vector, refuse)
+        )
+    status, *result = _call(builder, program, inputs)
+    if line.is_verbatim:
+        builder.add("free", inputs[:1])
     report = text("")
     for code, failure in enumerate(graph.failures, 1):
         report = builder.select(builder.compare("eq", status, code), text(failure.report), report)
     failed = builder.compare("ne", status, 0)
     builder.branch(failed, lambda: complain(report))
-    body = builder.root.close([builder.select(failed, error_status, 0)])
+    ending = builder.scalar("trunci", *result, to=I32) if result else 0
+    body = builder.root.close([builder.select(failed, error_status, ending)])
     return Function("main", body, {"public": True})
 
 

@@ -8,7 +8,7 @@ from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
-from clef.hypergraph.types import element_of
+from clef.hypergraph.types import item_of
 
 # One stream of reads does not keep the memory busy, and one sum does not keep the adder busy.
 _STREAMS = 4
@@ -20,9 +20,12 @@ _COLUMN_MULTIPLE = 16
 
 def tabulate(nests: Nests, op: Op) -> Stored:
     builder, body, extents = nests.builder, op.regions[0], nests[op.inputs]
-    result = memory.allocate(builder, element_of(op.output.type), extents, nests.target)
+    result = memory.allocate(builder, item_of(op.output.type), extents, nests.target)
     source = nests.dependences.definition.get(body.results[0])
-    if source and source.name == "undefined":
+    is_null = (
+        source and source.name == "construct" and not (source.inputs or source.attributes["tag"])
+    )
+    if is_null or (source and source.name == "undefined"):
         return result
     with nests.nest():
         if source and _is_uniform_reduction(body, source):

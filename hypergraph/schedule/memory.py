@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Wire
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import I1, I8, I32, I64, Buffer, Scalar, Type, element_of
+from clef.hypergraph.types import (
+    I1,
+    I8,
+    I32,
+    I64,
+    REFERENCE,
+    Buffer,
+    Reference,
+    Scalar,
+    Type,
+    item_of,
+)
 
 ADVISE = "advise_huge_pages"
 INDEPENDENT_LOOP = {"independent": True, "combine": ()}
@@ -26,7 +37,7 @@ class Stored:
         return [self.buffer, self.offset, *self.extents, *self.strides]
 
 
-def buffer_of(element: Scalar) -> Buffer:
+def buffer_of(element: Scalar | Reference) -> Buffer:
     """A boolean takes a byte, as in NumPy."""
     return Buffer(I8 if element is I1 else element)
 
@@ -36,7 +47,9 @@ def dense(builder: Builder, buffer: Wire, extents: Wires) -> Stored:
     return Stored(buffer, builder.constant(0), tuple(extents), tuple(strides))
 
 
-def allocate(builder: Builder, element: Scalar, extents: Wires, target: Target) -> Stored:
+def allocate(
+    builder: Builder, element: Scalar | Reference, extents: Wires, target: Target
+) -> Stored:
     """Even an empty array has room for what a read after a failed check may touch."""
     size = builder.times(*(builder.scalar("maxsi", extent, 1) for extent in extents))
     (buffer,) = builder.add("allocate", [size], [buffer_of(element)])
@@ -71,7 +84,7 @@ def position(builder: Builder, array: Stored, at: Wires) -> Wire:
 
 def load(builder: Builder, array: Stored, at: Wires) -> Wire:
     inputs = [array.buffer, position(builder, array, at)]
-    return builder.add("load", inputs, [element_of(array.buffer.type)])[0]
+    return builder.add("load", inputs, [item_of(array.buffer.type)])[0]
 
 
 def loaded_as(builder: Builder, wire: Wire, type_: Type) -> Wire:
@@ -117,6 +130,15 @@ def copy(builder: Builder, source: Stored, destination: Stored) -> None:
         source.extents,
         lambda at: store(builder, destination, at, load(builder, source, at)),
     )
+
+
+def free(builder: Builder, array: Stored) -> None:
+    """A vector of references lets go of them first, and of what a failed write may have left."""
+    if array.buffer.type == Buffer(REFERENCE):
+        (null,) = builder.add("construct", (), [REFERENCE], {"tag": 0, "layout": ""})
+        room = [builder.scalar("maxsi", array.extents[0], 1)]
+        each_point(builder, room, lambda at: store(builder, array, at, null), independent=False)
+    builder.add("free", [array.buffer])
 
 
 def address(builder: Builder, buffer: Wire) -> Wire:

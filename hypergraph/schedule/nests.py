@@ -11,7 +11,7 @@ from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import element_of
+from clef.hypergraph.types import item_of
 
 
 class Nests(Rewriter):
@@ -66,7 +66,7 @@ class Nests(Rewriter):
         # A read that varies with no index may be in range only because the nest is not empty.
         floor = start if builder.home[position].depth > start.depth else builder.scope
         return builder.pure(
-            "load", [array.buffer, position], element_of(array.buffer.type), None, floor, epoch
+            "load", [array.buffer, position], item_of(array.buffer.type), None, floor, epoch
         )
 
     def friendliness(

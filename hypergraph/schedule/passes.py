@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from clef.hypergraph.graph import Hypergraph
+from clef.hypergraph.machines import as_machines
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.schedule.buffers import assign_buffers
 from clef.hypergraph.schedule.entry import add_entry
+from clef.hypergraph.schedule.heap import lay_out_objects
 from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
+from clef.hypergraph.schedule.ownership import place_counts
 from clef.hypergraph.schedule.pruning import prune
 from clef.hypergraph.schedule.splitting import split
 from clef.hypergraph.schedule.target import Target
@@ -17,8 +20,11 @@ from clef.hypergraph.sinking import sink
 
 PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: reads_first(graph),
+    lambda graph, _: as_machines(graph),
     group_tasks,
     assign_buffers,
+    lambda graph, _: place_counts(graph),
+    lambda graph, _: lay_out_objects(graph),
     lambda graph, _: add_entry(graph),
     assign_threads,
     assign_lanes,

@@ -14,6 +14,7 @@ from clef.hypergraph.types import I64, Buffer, Type, Vector
 
 LONGEST_REGION = 1500
 PIECE = 400
+_CONSTANTS = ("constant", "text", "data")
 
 
 def split(graph: Hypergraph) -> Hypergraph:
@@ -27,9 +28,7 @@ def split(graph: Hypergraph) -> Hypergraph:
 class _Splitter:
     def __init__(self, function: Function) -> None:
         self._name = function.name
-        self._constants = {
-            op.output: op for op in function.body.walk() if op.name in ("constant", "text")
-        }
+        self._constants = {op.output: op for op in function.body.walk() if op.name in _CONSTANTS}
         self._size: dict[Op, int] = {}
         self.pieces: list[Function] = []
 
@@ -57,8 +56,8 @@ class _Splitter:
         yield Region((), tuple(piece), ())
 
     def _calls(self, ops: Sequence[Op], results: Sequence[Wire]) -> list[Op]:
-        constants = [op for op in ops if op.name in ("constant", "text")]
-        pieces = [*self._cut([op for op in ops if op.name not in ("constant", "text")])]
+        constants = [op for op in ops if op.name in _CONSTANTS]
+        pieces = [*self._cut([op for op in ops if op.name not in _CONSTANTS])]
         later = {*results, *(wire for piece in pieces for wire in piece.captures)}
         cells = _Cells(
             [wire for piece in pieces for op in piece.ops for wire in op.outputs if wire in later]

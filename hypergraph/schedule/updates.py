@@ -12,7 +12,7 @@ from clef.hypergraph.operations import READS
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
-from clef.hypergraph.types import element_of
+from clef.hypergraph.types import item_of
 
 
 def update(nests: Nests, op: Op, destination: Stored) -> None:
@@ -38,7 +38,7 @@ def update(nests: Nests, op: Op, destination: Stored) -> None:
     with nests.nest():
         memory.each_point(builder, extents, write, order, independent=distinct)
     for array, _ in saved.values():
-        builder.add("free", [array.buffer])
+        memory.free(builder, array)
 
 
 def _hazards(dependences: Dependences, op: Op) -> list[Op]:
@@ -79,7 +79,7 @@ def _save(nests: Nests, body: Region, op: Op, indices: list[Wire], extents: Wire
     builder, cone = nests.builder, _cone(body, op.outputs, ())
     extent_of = dict(zip(body.parameters, extents, strict=True))
     shape = [extent_of[index] for index in indices]
-    array = memory.allocate(builder, element_of(op.output.type), shape, nests.target)
+    array = memory.allocate(builder, item_of(op.output.type), shape, nests.target)
 
     def write(at: list[Wire]) -> None:
         chosen = dict(zip(indices, at, strict=True))

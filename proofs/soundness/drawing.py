@@ -9,7 +9,7 @@ from typing import Any
 from hypothesis import strategies
 
 from clef.hypergraph.scalars import COMBINERS, SCALAR_OPERATIONS, Number, normalise
-from clef.hypergraph.types import F32, I64, Array, Scalar, Type
+from clef.hypergraph.types import F32, I64, Array, Scalar, Type, element_of
 from clef.proofs.soundness import language
 from clef.proofs.soundness.cases import Case
 from clef.proofs.soundness.language import Table, constant, type_term
@@ -199,7 +199,7 @@ class Instance:
             return call(
                 "Tabulate", listed(_indices(own)), self.term(type_.element, scope | own, loops, 1)
             )
-        return self.pick(carried) if kind == "carried" else self.table(type_.element, shape)
+        return self.pick(carried) if kind == "carried" else self.table(element_of(type_), shape)
 
     def table(self, element: Scalar, shape: tuple[int, ...]) -> Table:
         return Table(

@@ -27,6 +27,7 @@ TYPE_FACTS = frozenset({"Width", "Regroups", "FastMath"})
 HINTS = frozenset(
     {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread"}
     | {"Callee", "ProgramSize", "Countable", "Inline", "Count"}
+    | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
 )
 FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 

@@ -245,8 +245,8 @@ class Query:
         if math.prod(max(each, 1) for each in shape) > _LARGEST_ARRAY:
             raise TooLargeError
         read, points = self._cells(model, variable), product(*map(range, shape))
-        cells = {at: normalise(type_.element, read.get(at, 0)) for at in points}
-        return Table(type_.element, shape, cells)
+        cells = {at: normalise(element_of(type_), read.get(at, 0)) for at in points}
+        return Table(element_of(type_), shape, cells)
 
     def _term(self, model: Any, variable: Variable) -> Call:
         """A choice among the values that the model gives it, by the indices that it varies with."""

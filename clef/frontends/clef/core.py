@@ -8,10 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clef.frontends.clef.types import Applied, Type
+from clef.hypergraph.errors import PRELUDE as PRELUDE
 from clef.hypergraph.errors import Location
-
-# The start of the file name in the location of anything in the prelude.
-PRELUDE = "<prelude>/"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -149,7 +147,7 @@ class ArrayOf:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Coroutine:
-    """`seq { }` or `async { }`. Nothing runs until it is stepped; its result is the body's value."""
+    """`seq { }` or `async { }`. Nothing runs until it is stepped; its result is the body's."""
 
     body: "Expression"
     type: Type

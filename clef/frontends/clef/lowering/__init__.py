@@ -1,0 +1,1 @@
+"""From the core to a hypergraph, in which each function is specialised to what it is given."""

@@ -1,0 +1,110 @@
+"""What only the whole program shows. It is lowered again until one pass learns nothing new.
+
+A pass starts from the best case: every array and cell stays in its function, and no function has
+an effect. Where that proves false, it notes so and goes on, and its graph is thrown away.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from enum import Enum
+from typing import NamedTuple
+
+from clef.frontends.clef.lowering.layouts import spelled
+from clef.frontends.clef.lowering.values import Code, Instance, Shape, Site
+from clef.frontends.clef.types import ARRAY, Applied
+from clef.hypergraph.types import State
+
+
+class Trait(Enum):
+    FAILS = "it may fail"
+    NEEDS_SUCCESS = "after a failure, its arguments could make it run long or read out of range"
+
+
+class Reads(NamedTuple):
+    state: State
+    writes: bool = False
+
+
+# A site stands for changing those of its cells that the function is given.
+type Effect = Trait | Reads | Site
+
+
+class Knowledge:
+    def __init__(self) -> None:
+        self.escaping: set[Site] = set()  # they are objects
+        self.lost: set[Site] = set()  # and are mixed with others of their type
+        self.written: set[Site] = set()
+        self.mutable: set[Applied] = set()  # the types whose lost arrays or cells are written
+        self._instances: dict[Hashable, Instance] = {}
+        self._sharing = self._sharing_now()
+        self._forget_calls()
+
+    def _forget_calls(self) -> None:
+        self.direct: dict[Instance, set[Effect]] = defaultdict(set)
+        self.callers: dict[Instance, set[Instance]] = defaultdict(set)
+        self.tail_calls: dict[tuple[Instance, Instance], None] = {}
+        self.effects: dict[Instance, frozenset[Effect]] = {}
+        # The functions that can reach one another by tail calls, which become one loop.
+        self.groups: dict[Instance, tuple[Instance, ...]] = {}
+
+    def instance(self, code: Code | None, shapes: tuple[Shape, ...], type_: Applied) -> Instance:
+        return self._instances.setdefault((code, shapes, type_), Instance(code, shapes, type_))
+
+    def resource(self, site: Site | None, type_: Applied) -> State | None:
+        """Of an object: None if it never changes."""
+        if site is None:
+            return State(f"heap of {spelled(type_)}") if type_ in self.mutable else None
+        if site not in self.written:
+            return None
+        kind = "array" if type_.head == ARRAY else "variable"
+        if site.variable is None:
+            return State(f"{kind} of line {site.calls[0].line if site.calls else 0}")
+        return State(f"{kind} {site.variable.name}")
+
+    def states(self, instance: Instance) -> tuple[list[State], list[State]]:
+        """Those that it changes, and those that it only reads."""
+        effects = [e for e in self.effects.get(instance, ()) if isinstance(e, Reads)]
+        changed = {each.state for each in effects if each.writes}
+        read = {each.state for each in effects} - changed
+        return sorted(changed, key=str), sorted(read, key=str)
+
+    def _sharing_now(self) -> tuple[int, ...]:
+        shared = self.written & self.escaping
+        return len(self.escaping), len(self.lost), len(self.mutable), len(shared)
+
+    def learn(self) -> bool:
+        """Whether the pass that has just ended assumed anything false."""
+        self.mutable.update(site.type for site in self.lost & self.written)
+        if (sharing := self._sharing_now()) != self._sharing:
+            self._sharing = sharing
+            self._forget_calls()
+            return True
+        before = self.effects, self.groups
+        self.effects, self.groups = self._closed_effects(), self._tail_groups()
+        return before != (self.effects, self.groups)
+
+    def _closed_effects(self) -> dict[Instance, frozenset[Effect]]:
+        effects: dict[Instance, frozenset[Effect]] = defaultdict(frozenset)
+        pending = [(instance, frozenset(own)) for instance, own in self.direct.items()]
+        while pending:
+            instance, more = pending.pop()
+            if instance.is_coroutine:
+                # Others may write while it is paused, so its reads must stay between its pauses.
+                more = frozenset(Reads(e.state, True) if isinstance(e, Reads) else e for e in more)
+            if new := more - effects[instance]:
+                effects[instance] |= new
+                pending += [(caller, new) for caller in self.callers[instance]]
+        return {instance: found for instance, found in effects.items() if found}
+
+    def _tail_groups(self) -> dict[Instance, tuple[Instance, ...]]:
+        callers = {caller for caller, _ in self.tail_calls}
+        calls = [pair for pair in self.tail_calls if pair[1] in callers]
+        groups: dict[Instance, tuple[Instance, ...]] = {a: (a,) for a, b in calls if a is b}
+        if sum(a is not b for a, b in calls) > 1:
+            import networkx as nx  # which takes longer than most lowerings
+
+            age = {instance: at for at, instance in enumerate(self._instances.values())}
+            for group in nx.strongly_connected_components(nx.DiGraph(calls)):
+                members = tuple(sorted(group, key=age.__getitem__))
+                groups.update(dict.fromkeys(members if len(members) > 1 else (), members))
+        return groups
