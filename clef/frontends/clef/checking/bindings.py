@@ -41,9 +41,17 @@ def lambda_(
     expected: Type,
     location: Location,
 ) -> core.Expression:
-    types = [context.solver.fresh() for _ in range(len(parameters) + 1)]
-    type_ = function_type(*types)
-    context.anticipate(expected, type_)
+    types: list[Type] = []
+    type_ = rest = expected
+    while len(types) < len(parameters) and (parts := arguments_of(rest, "->")):
+        types.append(parts[0])
+        rest = parts[1]
+    if len(types) == len(parameters):
+        types.append(rest)
+    else:
+        types = [context.solver.fresh() for _ in range(len(parameters) + 1)]
+        type_ = function_type(*types)
+        context.anticipate(expected, type_)
     mark, patterns = context.scope.mark(), Patterns(context)
     statements: list[Statement] = []
     binders = [

@@ -91,6 +91,8 @@ def converted(context: Context, specifier: Specifier, value: Checked) -> Checked
         text = _call(context, "Formats.exponential", precision, letter == "E", value)
     elif letter == "g":
         text = _call(context, "Formats.general", precision, value)
+    elif letter == "b":
+        text = _call(context, "Intrinsic.show", value)  # `string` would give it a capital.
     else:
         text = _plain(context, value)
     is_number = letter not in "sbcO"

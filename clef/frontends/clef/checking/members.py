@@ -78,13 +78,15 @@ def _lookup(
     is_own = isinstance(first, Value) and not is_from_prelude(first)
     if first is not None and (is_own or len(path) == 1):
         return first, 1
-    for length in range(2, len(path) + 1):
-        if not context.scope.modules(path[: length - 1]):
-            break
-        if (found := context.scope.value(path[:length])) is not None:
-            return found, length
-    if first is not None and (isinstance(first, Value) or not context.scope.modules(path[:1])):
-        return first, 1
+    depth = 0
+    while depth < len(path) - 1 and context.scope.modules(path[: depth + 1]):
+        depth += 1
+    if (found := context.scope.value(path[: depth + 1])) is not None:
+        return found, depth + 1
+    # The last of the modules may be a value too, though a function has no members.
+    found = context.scope.value(path[:depth]) if depth else None
+    if isinstance(found, Value) and head_of(found.binder.type) != "->":
+        return found, depth
     raise context.error(location, context.scope.unknown("name", path), len(".".join(path)))
 
 

@@ -1,7 +1,6 @@
 """Checking the prelude, once, and a program against it."""
 
 import functools
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,9 +24,7 @@ from clef.frontends.clef.types import (
     concrete,
     variables_in,
 )
-
-# The frames that Python may use. A level of an expression, as each `+` of a sum is, takes about 7.
-DEPTH_LIMIT = 20_000
+from clef.hypergraph.headroom import headroom
 
 
 class _Prelude(NamedTuple):
@@ -38,17 +35,14 @@ class _Prelude(NamedTuple):
 
 @contextmanager
 def _within_limits(context: Context) -> Iterator[None]:
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, DEPTH_LIMIT))
     try:
-        yield
+        with headroom():
+            yield
     except TypeTooLargeError:
         message = f"a type here has more than {TYPE_SIZE_LIMIT} parts (TYPE_SIZE_LIMIT)"
         raise context.error(context.location, message) from None
     except RecursionError:
-        raise context.error(context.location, "this is nested too deeply (DEPTH_LIMIT)") from None
-    finally:
-        sys.setrecursionlimit(before)
+        raise context.error(context.location, "this is nested too deeply") from None
 
 
 def _declared(source: Source, known: Known, visible: Namespace, into: Namespace) -> Declarations:
@@ -66,6 +60,7 @@ def _declared(source: Source, known: Known, visible: Namespace, into: Namespace)
 
 
 @functools.cache
+@headroom()
 def _prelude() -> _Prelude:
     known, root = Known(), Namespace(types=built_in_types())
     statements: list[Statement] = []

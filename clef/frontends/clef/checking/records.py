@@ -7,7 +7,7 @@ from clef.frontends.clef.checking.annotations import require_distinct
 from clef.frontends.clef.checking.context import Checked, Context, Statement, block
 from clef.frontends.clef.checking.scopes import suggestion
 from clef.frontends.clef.checking.unification import head_of, member_types
-from clef.frontends.clef.types import REF, Applied, Case, Definition, Type
+from clef.frontends.clef.types import REF, Case, Definition, Type
 
 type Labelled = syntax.FieldValue | syntax.FieldPattern
 
@@ -80,21 +80,17 @@ def record(context: Context, written: syntax.Record, expected: Type) -> core.Exp
         plural = "s" * (len(missing) > 1)
         raise context.error(location, f"this `{case.name}` is missing the field{plural} {names}")
     types, values = member_types(type_, 0), {}
+    in_place = original is None and order == sorted(order)
     for at, each in zip(order, written.fields, strict=True):
         if case.members[at].is_mutable:
             (held,) = context.parts(types[at], REF, 1, location)
             value = context.cell(context.infer(each.value, held))
         else:
             value = context.infer(each.value, types[at])
-        in_place = original is None and order == sorted(order)
         values[at] = value if in_place else context.share(value, statements)
     for at in missing:
         assert original
         kept = Checked(core.Field(original.expression, at), types[at], location)
         values[at] = context.cell(context.contents(kept)) if case.members[at].is_mutable else kept
-    built = _construct(type_, [values[at] for at in range(len(types))])
+    built = core.Construct(type_, 0, tuple(values[at].expression for at in range(len(types))))
     return context.expect(Checked(block(statements, built), type_, location), expected)
-
-
-def _construct(type_: Applied, fields: Sequence[Checked]) -> core.Construct:
-    return core.Construct(type_, 0, tuple(each.expression for each in fields))

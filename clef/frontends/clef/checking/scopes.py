@@ -154,7 +154,8 @@ class Scope:
         holders, name, where = self.modules(path[:at]), path[at], ".".join(path[:at])
         if any(name in each.private for each in holders):
             return f"`{name}` is private to the module `{where}`"
-        if refused := next((each for each in path[at:] if each in UNSUPPORTED), None):
+        foreign = path[at:] if not at or path[0] in FOREIGN_ROOTS else ()
+        if refused := next((each for each in foreign if each in UNSUPPORTED), None):
             return f"`{refused}` is not supported"
         known: list[str] = []
         for each in holders:

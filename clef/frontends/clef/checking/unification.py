@@ -96,6 +96,8 @@ class Solver:
     def __init__(self, range_: Definition | None = None) -> None:
         self.level = 0
         self.range = range_
+        self._ranks: dict[Variable, int] = {}
+        self._left = 0  # of the names that the instance being made may have
         self._trail: list[tuple[Variable, int, frozenset[str], Type | None]] = []
 
     def fresh(self, *classes: str, element: Type | None = None) -> Variable:
@@ -103,6 +105,15 @@ class Solver:
 
     def unify(self, left: Type, right: Type) -> MismatchError | None:
         """A failure changes nothing, so that its message shows the types as they were."""
+        left, right = resolved(left), resolved(right)
+        if left is right:
+            return None
+        # Most equations give a type with no parts to an unknown of which nothing is asked.
+        is_free = isinstance(left, Variable) and not left.classes and left.element is None
+        if is_free and isinstance(right, Applied) and not right.arguments:
+            assert isinstance(left, Variable)
+            left.link = right
+            return None
         self._trail.clear()
         try:
             self._unify(left, right)
@@ -135,10 +146,13 @@ class Solver:
             each.level = min(each.level, self.level)
 
     def instantiate(self, type_: Type, copies: dict[Variable, Variable]) -> Type:
-        measure(type_)
+        self._left = TYPE_SIZE_LIMIT
         return self._copy(type_, copies)
 
     def _copy(self, type_: Type, copies: dict[Variable, Variable]) -> Type:
+        self._left -= 1
+        if self._left < 0:
+            raise TypeTooLargeError
         type_ = resolved(type_)
         if isinstance(type_, Applied):
             if not type_.arguments:
@@ -167,6 +181,8 @@ class Solver:
             left, right = resolved(left), resolved(right)
             if left is right:
                 pass
+            elif isinstance(left, Variable) and isinstance(right, Variable):
+                pending += self._solve(*self._by_rank(left, right))
             elif isinstance(left, Variable):
                 pending += self._solve(left, right)
             elif isinstance(right, Variable):
@@ -178,6 +194,13 @@ class Solver:
             if not pending:
                 return
         raise TypeTooLargeError
+
+    def _by_rank(self, left: Variable, right: Variable) -> tuple[Variable, Variable]:
+        """The one with shorter chains of links to it comes first, so that all stay short."""
+        lower, higher = self._ranks.get(left, 0), self._ranks.get(right, 0)
+        if lower == higher:
+            self._ranks[right] = higher + 1
+        return (right, left) if lower > higher else (left, right)
 
     def _solve(self, variable: Variable, solution: Type) -> list[tuple[Type, Type]]:
         """Gives the equation between their elements, if there is one."""
