@@ -13,22 +13,24 @@ from clef.saturate import assurance, saturation
 from clef.saturate.derivation import Step, decided, derivation
 from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
+from clef.spine import describe_machines, spine_lines
 
 
 @headroom()
 def steps_and_regions(
     graph: Hypergraph, options: Options
-) -> tuple[dict[RegionReport | None, list[Step]], Stop]:
-    """The steps of each region; under None, those outside all of them."""
+) -> tuple[dict[RegionReport | None, list[Step]], Stop, list[str]]:
+    """The steps of each region, and under None those outside all; and the lines on the spine."""
     saturated = saturation.saturate(graph, options, journal=True)
     egraph, (extracted, _, chosen, _) = saturated.egraph, pipeline.extraction_of(saturated, options)
-    regions = describe_regions(egraph, extracted, pipeline.schedule(extracted, options))
+    scheduled, crossings = pipeline.schedule_of(extracted, options)
+    regions = describe_regions(egraph, extracted, scheduled)
     homes = _homes(regions, extracted, egraph.graph, graph)
     steps: dict[RegionReport | None, list[Step]] = {region: [] for region in (*regions, None)}
     earlier = [step for each in saturated.earlier for step in decided(*each)]
     for step in (*earlier, *(derivation(egraph, chosen, saturated.journal) if chosen else ())):
         steps[homes.get(step.location) or homes.get(step.location._replace(column=0))].append(step)
-    return steps, saturated.stop
+    return steps, saturated.stop, spine_lines(describe_machines(extracted, scheduled), crossings)
 
 
 def _homes(regions: Sequence[RegionReport], *graphs: Hypergraph) -> dict[Location, RegionReport]:
@@ -47,12 +49,14 @@ def _homes(regions: Sequence[RegionReport], *graphs: Hypergraph) -> dict[Locatio
 
 
 def explanation(graph: Hypergraph, options: Options) -> tuple[str, Stop]:
-    steps, stop = steps_and_regions(graph, options)
+    steps, stop, spine = steps_and_regions(graph, options)
     prelude = (each.body for each in graph.functions if each.attributes.get("prelude"))
-    lines, library = [], {op.location.file for body in prelude for op in body.walk()}
+    # Functions share their constants, and with them the place of the first.
+    lines, library = [], {op.location.file for body in prelude for op in body.walk() if op.inputs}
     for region, own in steps.items():
         if region or own:
             lines += [str(region or "outside the regions:"), *_chain(own, library)]
+    lines += ["", *spine] if spine else []
     used = {step.rule for own in steps.values() for step in own}
     listed = assurance.listings(rule_files(options.rules), options.without) if used else []
     legend = [f"  {each.name}: {each.pattern}" for each in listed if each.name in used]
@@ -62,7 +66,7 @@ def explanation(graph: Hypergraph, options: Options) -> tuple[str, Stop]:
 
 def _chain(steps: list[Step], library: set[str]) -> Iterator[str]:
     def place(location: Location) -> str:
-        if location.file in library:
+        if location.file in library or location.is_in_prelude:
             return " in the library's own code"
         return f" at line {location.line}" * bool(location.line)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clef.hypergraph.errors import ClefError
+from clef.hypergraph.extract import solving
 from clef.hypergraph.extract.exact import exact
 from clef.hypergraph.extract.greedy import greedy
 from clef.hypergraph.extract.problem import (
@@ -18,7 +19,7 @@ from clef.hypergraph.extract.problem import (
     dag_cost,
 )
 from clef.hypergraph.extract.serialized import EGraphFile, dumps, load, loads
-from clef.hypergraph.extract.solving import DEFAULT_SECONDS, PluginError, repriced, solve
+from clef.hypergraph.extract.solving import DEFAULT_SECONDS, PluginError, repriced
 from clef.hypergraph.headroom import headroom
 
 __all__ = [
@@ -48,6 +49,18 @@ class Extracted(NamedTuple):
     choices: Mapping[str, str]  # in the file's names; each class follows its node's children
 
 
+def solve(
+    problem: Problem,
+    extractor: str | Extractor = "greedy",
+    cost_model: CostModel | None = None,
+    seconds: float = DEFAULT_SECONDS,
+) -> Solution:
+    """The choices are those that the roots reach, each class after its node's children."""
+    problem = repriced(problem, cost_model)
+    problem.check()
+    return solving.solve(problem, extractor, seconds=seconds)
+
+
 def extract(
     egraph: EGraphFile | Path | str,
     extractor: str | Extractor = "greedy",
@@ -60,7 +73,7 @@ def extract(
     class_ids, node_ids = egraph.class_ids, egraph.node_ids
     problem = repriced(egraph.problem, cost_model)
     try:
-        solution = solve(problem, extractor, seconds=seconds)
+        solution = solving.solve(problem, extractor, seconds=seconds)
     except NoFiniteTermError as error:
         message = f"the root {class_ids[error.eclass]!r} has no finite term"
         raise ClefError(message, egraph.location) from None

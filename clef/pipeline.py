@@ -271,7 +271,7 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
 
 @headroom()
 def _built(
-    graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path], None]
+    graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path, str], None]
 ) -> Path:
     key = _key(graph, options)
     # What a plug-in does has no key, so the text that it led to stands for it.
@@ -279,7 +279,7 @@ def _built(
 
     def build(path: Path) -> bool:
         compilation = plugged or _compiled(graph, options, key)
-        link(compilation.mlir, path)
+        link(compilation.mlir, path, targets.resolve(options).processor)
         # Another run may get further before a backstop fires.
         is_cut_short = options.extractor == "exact" and not compilation.optimal
         return compilation.stop not in ("time", "memory") and not is_cut_short

@@ -42,9 +42,9 @@ class MachineReport:
     points: tuple[PointReport, ...]
 
     def __str__(self) -> str:
-        points = (f"{n} at line {line} keeps {slots}" for n, line, slots in self.points)
-        listed = f"suspension points: {', '.join(points)}" if self.points else "no suspension point"
-        return f"line {self.line}: state machine, with {listed}"
+        points = (f"\n  {n}. line {line}, slots: {slots}" for n, line, slots in self.points)
+        heading = f"line {self.line}: state machine, suspension points: {len(self.points)}"
+        return heading + "".join(points)
 
 
 def describe_crossings(
@@ -74,6 +74,14 @@ def describe_crossings(
 def strands(crossings: Sequence[CrossingReport]) -> dict[str, int]:
     """The abelian part of the record: how many crossings each resource has."""
     return dict(sorted(Counter(name for each in crossings for name in each.strands).items()))
+
+
+def spine_lines(
+    machines: Sequence[MachineReport], crossings: Sequence[CrossingReport]
+) -> list[str]:
+    counts = ", ".join(f"{count} on the {name}" for name, count in strands(crossings).items())
+    summary = [f"crossings: {len(crossings)}" + f" ({counts})" * bool(counts)] * bool(crossings)
+    return [*map(str, machines), *summary, *map(str, crossings)]
 
 
 def describe_machines(extracted: Hypergraph, scheduled: Hypergraph) -> tuple[MachineReport, ...]:

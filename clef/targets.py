@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from clef.hypergraph.errors import ClefError, Location
 from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, SCALAR_OPERATIONS
@@ -40,6 +40,8 @@ class _Description(BaseModel):
     product_rows: PositiveInt
     vector_library: str
     vectors: list[_Vectors]
+    processor: str = Field("native", pattern=r"^[\w.-]+$")
+    widest_bits: PositiveInt = 512
 
 
 def resolve(options: Options) -> Target:
@@ -60,9 +62,13 @@ def resolve(options: Options) -> Target:
 
 @cache
 def _target(text: str, realize: str | None) -> Target:
-    description = _Description.model_validate(tomllib.loads(text))
+    table = tomllib.loads(text)
+    if base := table.pop("base", None):
+        table = tomllib.loads((FOLDER / f"{base}.toml").read_text(encoding="utf-8")) | table
+    description = _Description.model_validate(table)
     features = set(Path("/proc/cpuinfo").read_text().split())
-    vectors = next((v for v in description.vectors if features.issuperset(v.features)), None)
+    allowed = (each for each in description.vectors if each.bits <= description.widest_bits)
+    vectors = next((each for each in allowed if features.issuperset(each.features)), None)
     if vectors is None:
         raise ValueError("this processor has the features of none of its `vectors`")
     return Target(
@@ -70,7 +76,7 @@ def _target(text: str, realize: str | None) -> Target:
         vector_bits=0 if realize == "scalar" else vectors.bits,
         always_vectorise=realize == "simd",
         vector_functions=_vector_functions(description.vector_library, vectors.maths),
-        **description.model_dump(exclude={"version", "vector_library", "vectors"}),
+        **description.model_dump(exclude={"version", "vector_library", "vectors", "widest_bits"}),
         **vectors.model_dump(exclude={"features", "bits", "maths"}),
     )
 

@@ -61,9 +61,9 @@ ON_VALUES = {
     "parse_float": Signature("a", "s"),
     "extent": Signature("a", "n", attributes=("axis",)),
     # array, coordinates -> element. The coordinates are known to be in range.
-    "index": Signature("an*", "s"),
+    "index": Signature("an*", "x"),
     # As `index`, after a check: an axis of extent 0 may be read at 0, which gives any value.
-    "gather": Signature("an*", "s"),
+    "gather": Signature("an*", "x"),
     # extents -> array. Body: indices -> element.
     "tabulate": Signature("nn*", "a", 1),
     # initial value, extents -> their combination, in any order. Body: indices -> element.

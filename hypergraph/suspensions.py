@@ -16,7 +16,7 @@ from clef.hypergraph.types import REFERENCE, Array, State, Type
 
 class Point(NamedTuple):
     op: Op
-    live: tuple[Wire, ...]  # for an `await`, they end with the coroutine that it waits for
+    live: tuple[Wire, ...]  # for an `await`, they end with what it waits for. A transfer has none
 
 
 def is_coroutine(function: Function) -> bool:
@@ -69,7 +69,9 @@ class Suspensions:
         live = later | self.carriers(region.results)
         for op in reversed(region.ops):
             live.difference_update(op.outputs)
-            if op.name in SUSPENDING and not op.attributes.get("transfer"):
+            if op.attributes.get("transfer"):
+                self.points.append(Point(op, ()))
+            elif op.name in SUSPENDING:
                 kept = sorted(live, key=self._order.__getitem__)
                 if op.name == "await":
                     kept.append(self.awaited.setdefault(op, Wire(REFERENCE)))

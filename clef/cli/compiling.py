@@ -24,6 +24,7 @@ from clef.hypergraph.printer import show
 from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.table import statistics_lines
+from clef.spine import spine_lines
 from clef.toolchain.cache import cached
 
 STAGES = ("source", "extracted", "scheduled", "mlir")
@@ -57,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
     program = load_program(entry_for(arguments.file), options)
     if arguments.stats:
         compilation = pipeline.compile_graph(program.graph, options)
-        print(*statistics_lines(figures(program.entry, compilation)), sep="\n", file=sys.stderr)
+        lines = statistics_lines(figures(program.entry, compilation))
+        lines += spine_lines(compilation.machines, compilation.crossings)
+        print(*lines, sep="\n", file=sys.stderr)
     if program.case is not None:
         return _run_kernel(program, options, arguments)
     if arguments.interpret and program.entry.is_bril:

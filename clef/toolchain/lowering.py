@@ -48,7 +48,7 @@ def passes(threaded: bool) -> list[str]:
     ]
 
 
-def lowering_commands(tools: Tools, threaded: bool, output: Path) -> list[Command]:
+def lowering_commands(tools: Tools, threaded: bool, output: Path, processor: str) -> list[Command]:
     """Each command reads what the one before it writes."""
     return [
         [
@@ -61,16 +61,16 @@ def lowering_commands(tools: Tools, threaded: bool, output: Path) -> list[Comman
         ],
         [tools.mlir_translate, "--mlir-to-llvmir", "--mlir-disable-threading"],
         # Unrolling for an unknown count multiplies the code, and the loops are wide already.
-        [tools.opt, "-O3", "-unroll-runtime=false", *_machine()],
-        code_generation_command(tools, output),
+        [tools.opt, "-O3", "-unroll-runtime=false", *_machine(processor)],
+        code_generation_command(tools, output, processor),
     ]
 
 
-def code_generation_command(tools: Tools, output: Path) -> Command:
+def code_generation_command(tools: Tools, output: Path, processor: str) -> Command:
     return [
         tools.llc,
         "-O3",
-        *_machine(),
+        *_machine(processor),
         # "on" fuses only what the text asks for by `vector.fma`, never a product and a sum.
         "-fp-contract=on",
         "-relocation-model=pic",
@@ -80,5 +80,5 @@ def code_generation_command(tools: Tools, output: Path) -> Command:
     ]
 
 
-def _machine() -> list[str]:
-    return [f"-mtriple={host.triple()}", "-mcpu=native"]
+def _machine(processor: str) -> list[str]:
+    return [f"-mtriple={host.triple()}", f"-mcpu={processor}"]

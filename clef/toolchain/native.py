@@ -28,20 +28,21 @@ _START = {
 }
 
 
-def compile_library(mlir: str, output: Path) -> None:
+def compile_library(mlir: str, output: Path, processor: str = "native") -> None:
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         # Without -Bsymbolic, a function named like one of libc's would call libc's instead.
-        _compile(find_tools(), mlir, Path(folder), output, ["-shared", "-Bsymbolic", "-z", "defs"])
+        kind: Command = ["-shared", "-Bsymbolic", "-z", "defs"]
+        _compile(find_tools(), mlir, Path(folder), output, kind, processor)
 
 
-def compile_executable(mlir: str, output: Path) -> None:
+def compile_executable(mlir: str, output: Path, processor: str = "native") -> None:
     """The text defines `@main`, which gives an i32 and may take C's two arguments."""
     tools = find_tools()
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         start = Path(folder, "start.o")
-        run_piped([code_generation_command(tools, start)], _start_up_code())
+        run_piped([code_generation_command(tools, start, processor)], _start_up_code())
         kind: Command = ["-pie", "--dynamic-linker", host.loader(), start]
-        _compile(tools, mlir, Path(folder), output, kind)
+        _compile(tools, mlir, Path(folder), output, kind, processor)
 
 
 def load_library(path: Path) -> ctypes.CDLL:
@@ -63,14 +64,16 @@ def _thread_setter(library: ctypes.CDLL) -> Callable[[int], object] | None:
     return getattr(library, "omp_set_num_threads", None)
 
 
-def _compile(tools: Tools, mlir: str, folder: Path, output: Path, kind: Command) -> None:
+def _compile(
+    tools: Tools, mlir: str, folder: Path, output: Path, kind: Command, processor: str
+) -> None:
     threaded = is_threaded(mlir)
     libraries: Command = [*host.c_libraries()]
     if threaded:
         openmp = host.openmp_library(tools)
         libraries = [openmp, "-rpath", openmp.parent, *libraries]
     code = folder / "program.o"
-    run_piped(lowering_commands(tools, threaded, code), mlir)
+    run_piped(lowering_commands(tools, threaded, code, processor), mlir)
     link: Command = [tools.linker, "--threads=1", "--eh-frame-hdr", "-o", output, *kind, code]
     run_piped([[*link, "--as-needed", *libraries]])
 

@@ -1,6 +1,7 @@
 """The exact extractor: integer programs, started from the greedy choice, in a limited time."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import time
@@ -15,6 +16,7 @@ from clef.hypergraph.headroom import headroom
 
 # A wait on a pipe is limited to what a C int holds in milliseconds.
 _LONGEST_WAIT = 3600.0
+_SET_PARENT_DEATH_SIGNAL = 1
 
 # New nodes for some classes; or, last of all, whether the result is proved optimal.
 type _News = Choices | bool
@@ -57,6 +59,8 @@ def _forked(work: Callable[[Callable[[_News], None]], None], deadline: float) ->
             if not process:
                 try:
                     receiver.close()
+                    # It must not outlive a parent that is killed.
+                    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
                     work(sender.send)
                 except Exception as error:
                     sender.send(error)

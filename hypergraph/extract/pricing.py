@@ -22,6 +22,8 @@ class Reach(NamedTuple):
 
 
 ANYWHERE = Reach(None, frozenset())
+# A price is a product of three such counts, and must stay finite.
+_MOST_RUNS = 1e90
 
 
 class Pricing:
@@ -48,6 +50,12 @@ class Pricing:
         self._typical = {
             class_of[t]: value for t, value in _typical_values(egraph).items() if value is not None
         }
+        # Equal unset arrays are one term, but each that a loop fills is a new array.
+        self._unset = {
+            class_of[term]
+            for term, node in source.nodes.items()
+            if node.head == "Tabulate" and source.nodes[node.children[1]].head == "Undefined"
+        }
         self._parent: dict[int, int | None] = {}
         self._ancestors: dict[int | None, frozenset[int | None]] = {None: frozenset([None])}
         self._runs: dict[int | None, float] = {None: 0.0}
@@ -58,7 +66,7 @@ class Pricing:
             for each in (region, region + 1)[: 1 + (control.kind == "branch")]:
                 self._parent[each] = control.parent
                 self._ancestors[each] = self._ancestors[control.parent] | {each}
-                self._runs[each] = trips * (self._runs[control.parent] or 1.0)
+                self._runs[each] = min(trips * (self._runs[control.parent] or 1.0), _MOST_RUNS)
         # A class may stand wherever its source terms stood, so it may need no more than they did.
         self._allowed: dict[int, list[Reach]] = {}
         written: dict[int, dict[Node, None]] = {}
@@ -84,7 +92,8 @@ class Pricing:
         return float(max(self._typical.get(extent, estimate.UNKNOWN_COUNT), 1))
 
     def size(self, indices: Any) -> float:
-        return math.prod(self._count(self.terms.nodes[index].children[0]) for index in indices)
+        counts = (self._count(self.terms.nodes[index].children[0]) for index in indices)
+        return min(math.prod(counts), _MOST_RUNS)
 
     def frequency(self, reach: Reach) -> float:
         return (self._runs[reach.region] or 1.0) * self.size(reach.indices)
@@ -119,8 +128,9 @@ class Pricing:
         if head in SPACE_AT:
             size = self.size(self.terms.items(node.children[SPACE_AT[head]]))
             if head == "Tabulate":
-                return size * estimate.NEW_ELEMENT + estimate.ALLOCATION
-            return size * (1 if head == "Reduce" else estimate.STORE)
+                return _filling(size)
+            is_first = head == "Update" and node.children[0] in self._unset and size > 1
+            return size * (1 if head == "Reduce" else estimate.STORE) + is_first * _filling(size)
         if head == "Contract":
             rows, depth, columns = map(self._count, node.children[:3])
             return (
@@ -128,8 +138,13 @@ class Pricing:
                 + estimate.ALLOCATION
             )
         if head == "Out":
-            region = node.literals[0]
-            return estimate.ITERATION * self._runs[region] / self._runs[self._parent[region]]
+            region, slot = node.literals
+            trips, control = (
+                self._runs[region] / self._runs[self._parent[region]],
+                self.terms.controls[region],
+            )
+            is_first = control.kind == "for" and control.slots[slot][0] in self._unset
+            return estimate.ITERATION * trips + is_first * _filling(trips)
         return estimate.LOAD if head in ("Index", "Gather") else 0.0
 
     def price(self, owner: int, node: Node) -> float | None:
@@ -148,6 +163,10 @@ class Pricing:
         reach = self.reach[owner] if node is self.terms.nodes[owner] else self.reach_of(owner, node)
         fits = self._within(reach, self.reach[owner])
         return self.unit_cost(node) * self.frequency(reach) if fits else None
+
+
+def _filling(size: float) -> float:
+    return size * estimate.NEW_ELEMENT + estimate.ALLOCATION
 
 
 def _typical_values(egraph: EGraph) -> dict[int, Any]:

@@ -26,6 +26,21 @@ class Problem:
     roots: tuple[int, ...]
     class_count: int
 
+    def __post_init__(self) -> None:
+        # An extractor that sorted a list in place would change what its answer means.
+        object.__setattr__(self, "nodes", tuple(self.nodes))
+
+    def check(self) -> None:
+        """Of one that a user built."""
+        classes = range(self.class_count)
+        for at, (op, eclass, children, cost) in enumerate(self.nodes):
+            if not math.isfinite(cost):
+                raise ClefError(f"node {at} ({op}) costs {cost}; a cost must be a finite number")
+            if eclass not in classes or not all(child in classes for child in children):
+                raise ClefError(f"node {at} ({op}) names a class outside 0 to {len(classes) - 1}")
+        if not all(root in classes for root in self.roots):
+            raise ClefError(f"a root names a class outside 0 to {len(classes) - 1}")
+
 
 class Solution(NamedTuple):
     choices: Mapping[int, int]  # for each class that the roots reach, its node
@@ -53,6 +68,6 @@ def cheaper(cost: float, other: float) -> bool:
 
 
 def dag_cost(problem: Problem, solution: Solution) -> float:
-    """Each class counts once, however many nodes use it."""
+    """Each class that has a choice counts once. Those of `solve` are just what the roots reach."""
     nodes = problem.nodes
     return sum((nodes[node].cost for node in solution.choices.values()), 0.0)

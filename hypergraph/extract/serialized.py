@@ -98,7 +98,12 @@ def dumps(problem: Problem) -> str:
     lines = ",\n".join(
         f'    "{eclass}.{at}": '
         + encode(
-            _Node(op=op, children=[first[each] for each in children], eclass=str(eclass), cost=cost)
+            _Node(
+                op=op,
+                children=[first[each] for each in children],
+                eclass=str(eclass),
+                cost=float(cost),
+            )
         )
         for at, (op, eclass, children, cost) in enumerate(nodes)
     )

@@ -119,7 +119,8 @@ class _Buffers(Nests):
             return stored, held.rights.pop(wire)
         self._shared_copies += right is Right.WRITE
         copy = memory.allocate(self.builder, item_of(wire.type), stored.extents, self.target)
-        memory.copy(self.builder, stored, copy)
+        if not maps.is_unset(self, self.dependences.definition.get(wire)):
+            memory.copy(self.builder, stored, copy)
         return copy, Right.OWN
 
     def _free(self, wires: Wires) -> None:

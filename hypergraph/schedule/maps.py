@@ -18,15 +18,22 @@ _MOST_COLUMNS = 4096
 _COLUMN_MULTIPLE = 16
 
 
+def is_unset(nests: Nests, op: Op | None) -> bool:
+    """Whether a new buffer is already what it gives. One of references starts as nulls."""
+    if not op or op.name != "tabulate":
+        return False
+    source = nests.dependences.definition.get(op.regions[0].results[0])
+    if source and source.name == "construct":
+        return not source.inputs and source.attributes["tag"] == 0
+    return source is not None and source.name == "undefined"
+
+
 def tabulate(nests: Nests, op: Op) -> Stored:
     builder, body, extents = nests.builder, op.regions[0], nests[op.inputs]
     result = memory.allocate(builder, item_of(op.output.type), extents, nests.target)
-    source = nests.dependences.definition.get(body.results[0])
-    is_null = (
-        source and source.name == "construct" and not (source.inputs or source.attributes["tag"])
-    )
-    if is_null or (source and source.name == "undefined"):
+    if is_unset(nests, op):
         return result
+    source = nests.dependences.definition.get(body.results[0])
     with nests.nest():
         if source and _is_uniform_reduction(body, source):
             _Reductions(nests, body, source, result).lower()

@@ -20,6 +20,7 @@ class Target:
     tile_rows: int
     tile_vectors: int
     vector_functions: Mapping[tuple[str, Vector], str]
+    processor: str = "native"  # for the tools
 
 
 def c_name(operation: str, type_: Scalar) -> str:

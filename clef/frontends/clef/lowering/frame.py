@@ -146,7 +146,8 @@ class Frame:
         differing = [(one, other) for one, other in dict.fromkeys(pairs) if one is not other]
         types = [one.type for one, _ in differing]
         is_choice = all(type(each) is Scalar and (is_slight or each is I1) for each in types)
-        if is_choice and not any(arm.scope.ops for arm, _ in arms):
+        # A variable keeps its branch, through which the dependence test can see a sum.
+        if is_choice and not keys and not any(arm.scope.ops for arm, _ in arms):
             outputs: Wires = [self._selected(condition, *pair) for pair in differing]
         else:
             regions = [arms[at][0].scope.close([pair[at] for pair in differing]) for at in (0, 1)]
