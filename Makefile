@@ -26,6 +26,9 @@ environment: .conda/.installed
 	PYTHONPATH=$(BOOTSTRAP) $(PYTHON) tools/create_environment.py environment.yml .conda
 	touch $@
 
+# Without bytecode, which a read-only setting may never let Python write, commands start slowly.
 .conda/.installed: .conda/.created pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q -j 0 -x '/(site-packages|test|lib2to3)/' .conda/lib/python3.12
+	$(BIN)/python -m compileall -q clef emit hypergraph proofs
 	touch $@

@@ -1,6 +1,7 @@
 """The canonical form, in which names and the order of independent operations leave no trace."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from clef.hypergraph.operations import LOOPS
 from clef.hypergraph.order import reordered
 from clef.hypergraph.printer import show
 from clef.hypergraph.terms import Node
+from clef.hypergraph.types import State
 
 
 def canonical(graph: Hypergraph, *, assume_success: bool = False) -> Hypergraph:
@@ -81,8 +83,16 @@ def digest(graph: Hypergraph) -> str:
     functions = []
     for each in graph.functions:
         attributes = dict(each.attributes)
+        if "protocol" in attributes:
+            attributes["protocol"] = numbers.setdefault(attributes["protocol"], str(len(numbers)))
         if "command_line" in attributes:
             attributes["command_line"] = [kind for _, kind in CommandLine.of(graph).parameters]
         functions.append(Function(numbers[each.name], each.body, attributes))
     text = show(Hypergraph(tuple(functions)), numbers)
+    # Resources are named after variables.
+    types = (wire.type for op in graph.walk() for wire in op.outputs if op.name == "origin")
+    names = {each.resource: at for at, each in enumerate(types) if isinstance(each, State)}
+    if names:
+        spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        text = re.sub(f"(?<=state<)({spellings})(?=>)", lambda found: str(names[found[0]]), text)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -47,6 +47,11 @@ def independent_outputs(graph: Hypergraph) -> dict[Wire, str]:
     }
 
 
+def library_of(graph: Hypergraph) -> set[str]:
+    """The functions with none of the user's code, whose calls are taken to be brief."""
+    return {function.name for function in graph.functions if function.attributes.get("prelude")}
+
+
 class Estimator:
     def __init__(
         self,
@@ -56,7 +61,7 @@ class Estimator:
         unknown: int = UNKNOWN_COUNT,
     ) -> None:
         self._independent = independent_outputs(graph)
-        self._unknown = unknown
+        self._unknown, self._library = unknown, library_of(graph)
         self._values: dict[Wire, Any] = dict(zip(function.body.parameters, hints, strict=False))
         self.of: dict[Op, Estimate] = {}
         self.total = self._region(function.body)
@@ -91,7 +96,8 @@ class Estimator:
         elif op.regions:
             return self._nested(op)
         elif op.name in ("call", "write"):
-            cost = CALL * (self._unknown if op.name == "call" else 1)
+            is_long = op.name == "call" and op.attributes["callee"] not in self._library
+            cost = CALL * (self._unknown if is_long else 1)
             return Estimate(cost, 0, cost)
         return Estimate()
 

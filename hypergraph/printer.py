@@ -38,6 +38,8 @@ def _region(
         outputs = _wires(op.outputs, numbers, typed=True) + " = " if op.outputs else ""
         inputs = _wires(op.inputs, numbers)
         attributes = op.attributes
+        if callees and "resources" in attributes:
+            attributes = {**attributes, "resources": ()}  # they follow from what is awaited
         for name in ("callee", "among") if op.name != "foreign" else ():
             if attributes.get(name) in callees:
                 attributes = {**attributes, name: callees[attributes[name]]}

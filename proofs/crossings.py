@@ -6,6 +6,7 @@ from the scheduled operations that carry the crossings' numbers.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from clef.hypergraph.errors import ClefError, Location
@@ -42,6 +43,9 @@ def counts(graph: Hypergraph) -> Counter[int]:
 
 def check(source: Hypergraph, scheduled: Hypergraph) -> list[Obligation]:
     """The obligations, if the schedule meets them all."""
+    # A coroutine that nothing resumes has no code. The calls of any other function are marked.
+    kept = {function.name for function in scheduled.functions}
+    source = replace(source, functions=tuple(f for f in source.functions if f.name in kept))
     places: dict[int, Location] = {
         op.attributes[_MARK]: op.location for op in source.walk() if _MARK in op.attributes
     }
@@ -66,45 +70,52 @@ def _states(wires: tuple[Wire, ...]) -> dict[str, Wire]:
     return {w.type.resource: w for w in wires if isinstance(w.type, State) and w.type != TURN}
 
 
+def _readers_in(op: Op, state: Wire) -> Iterator[int]:
+    """The crossings at or inside an operation that read this version, and leave it as it is."""
+    if state in op.reads and _MARK in op.attributes:
+        yield from [op.attributes[_MARK]] * all(wire.type != state.type for wire in op.outputs)
+    elif state in op.reads:
+        yield from (n for region in op.regions for e in region.ops for n in _readers_in(e, state))
+
+
 class _Spine:
-    """For each version of a resource, the last crossings that changed it and those that read it."""
+    """For each version of a resource, the last crossings that changed it."""
 
     def __init__(self, body: Region) -> None:
         self.obligations: set[Obligation] = set()
         self._last: dict[Wire, frozenset[int]] = defaultdict(frozenset)
-        self._readers: dict[Wire, set[int]] = defaultdict(set)
-        for op in body.walk():
-            for resource, wire in _states(op.reads).items() if _MARK in op.attributes else ():
-                if resource not in _states(op.outputs):
-                    self._readers[wire].add(op.attributes[_MARK])
-        self._follow(body)
+        self._follow(body, {})
 
-    def _before(self, wire: Wire) -> frozenset[int]:
-        return self._last[wire] | self._readers[wire]
-
-    def _follow(self, region: Region) -> None:
+    def _follow(self, region: Region, outer: dict[Wire, set[int]]) -> dict[Wire, set[int]]:
+        """Gives the crossings that read each version. `outer` has those from outside the region."""
+        readers = defaultdict(set, {wire: set(numbers) for wire, numbers in outer.items()})
         for op in region.ops:
+            for wire in _states(op.reads).values():
+                readers[wire].update(_readers_in(op, wire))
+        for op in region.ops:
+            others = {w: readers[w] - {*_readers_in(op, w)} for w in _states(op.reads).values()}
             if op.regions and _MARK not in op.attributes:
-                self._enter(op)
+                self._enter(op, others)
                 continue
             number, given = op.attributes.get(_MARK), _states(op.outputs)
             for resource, wire in _states(op.reads).items():
-                earlier = self._before(wire) if resource in given else self._last[wire]
+                earlier = self._last[wire].union(others[wire] if resource in given else ())
                 if number is not None and resource in op.attributes.get("resources", [resource]):
                     self.obligations.update(Obligation(n, number, resource) for n in earlier)
                     earlier = frozenset([number])
                 if resource in given:
                     self._last[given[resource]] = earlier
+        return readers
 
-    def _enter(self, op: Op) -> None:
+    def _enter(self, op: Op, outer: dict[Wire, set[int]]) -> None:
         """A loop's iterations are not compared with one another: they run the same operations."""
         taken, given = _states(op.inputs), _states(op.outputs)
         for region in op.regions:
             for resource, wire in _states(region.parameters).items():
-                self._last[wire] = self._before(taken[resource])
-            self._follow(region)
+                self._last[wire] = self._last[taken[resource]] | outer[taken[resource]]
+            readers = self._follow(region, outer)
             for resource, wire in _states(region.results).items():
-                self._last[given[resource]] |= self._before(wire)
+                self._last[given[resource]] |= self._last[wire] | readers[wire]
 
 
 class _Order:

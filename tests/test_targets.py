@@ -54,3 +54,9 @@ def test_a_bad_description_is_refused(tmp_path, old, new, cause):
 def test_an_unknown_target_is_refused(name, cause):
     with pytest.raises(ClefError, match=cause):
         resolve(Options(target=name))
+
+
+def test_a_target_takes_what_it_leaves_out_from_its_base():
+    own, base = resolve(Options(target="avx2")), resolve(Options())
+    assert (own.processor, base.processor) == ("x86-64-v3", "native")
+    assert (own.vector_bits, own.chunks) == (min(base.vector_bits, 256), base.chunks)

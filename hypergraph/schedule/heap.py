@@ -15,6 +15,7 @@ from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.machine import LOWEST_ADDRESS
 from clef.hypergraph.objects import MOST_FIELDS
+from clef.hypergraph.operations import CROSSING
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.types import F64, I1, I64, REFERENCE, Buffer, Type, element_of
@@ -145,6 +146,7 @@ class _Lowering(Rewriter):
         (buffer,) = builder.add("allocate", [builder.constant(size)], [Buffer(I64)])
         for at, value in zip(words, values, strict=True):
             builder.add("store", [self._word(value), buffer, builder.constant(at)])
+        builder.carry(op, CROSSING)
         return memory.address(builder, buffer)
 
     def _word(self, value: Wire) -> Wire:

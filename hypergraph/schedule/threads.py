@@ -26,12 +26,13 @@ _GRAIN = 64
 
 def assign_threads(graph: Hypergraph, target: Target) -> Hypergraph:
     functions: list[Function] = []
+    library = estimate.library_of(graph)
     for function in graph.functions:
         if any(
             op.attributes.get("independent") or op.name == "concurrent"
             for op in function.body.walk()
         ):
-            threader = _Threader(function.name, target)
+            threader = _Threader(function.name, target, library)
             functions.extend(
                 [replace(function, body=threader.function(function.body)), *threader.outlined]
             )
@@ -41,9 +42,9 @@ def assign_threads(graph: Hypergraph, target: Target) -> Hypergraph:
 
 
 class _Threader(Rewriter):
-    def __init__(self, name: str, target: Target) -> None:
+    def __init__(self, name: str, target: Target, library: set[str]) -> None:
         super().__init__()
-        self._name, self._target = name, target
+        self._name, self._target, self._library = name, target, library
         self._repeated = False
         self.outlined: list[Function] = []
 
@@ -52,7 +53,9 @@ class _Threader(Rewriter):
             return self._tasks(op)
         if op.name == "for" and op.attributes.get("independent"):
             count = self.new[op.inputs[0]]
-            work = _Work(self.builder, self.new, estimate.UNKNOWN_COUNT, self._target)
+            work = _Work(
+                self.builder, self.new, estimate.UNKNOWN_COUNT, self._target, self._library
+            )
             heavy = self._is_heavy(work.loop(op, count))
             heavy = self.builder.all_of(heavy, self.builder.compare("sgt", count, 1))
             if self.builder.constants.get(heavy) != 0:
@@ -167,7 +170,7 @@ class _Threader(Rewriter):
 
         run = self._outline(op, op.regions, [zero, *cells], dispatch)
         works = [
-            _Work(builder, self.new, LARGE_COUNT, self._target).region(region)
+            _Work(builder, self.new, LARGE_COUNT, self._target, self._library).region(region)
             for region in op.regions
         ]
         heavy = builder.plus(
@@ -208,9 +211,14 @@ class _Work:
     """Builds the arithmetic that estimates a region's operations before it runs."""
 
     def __init__(
-        self, builder: Builder, outer: dict[Wire, Wire], unknown: int, target: Target
+        self,
+        builder: Builder,
+        outer: dict[Wire, Wire],
+        unknown: int,
+        target: Target,
+        library: set[str],
     ) -> None:
-        self._bits = target.vector_bits
+        self._bits, self._library = target.vector_bits, library
         self._builder, self._outer, self._unknown = builder, outer, unknown
         self._middle: dict[Wire, Wire] = {}  # inner integers, at the middle iteration
         self._varying: set[Wire] = set()
@@ -247,12 +255,11 @@ class _Work:
                     )
                     if not self._varying.isdisjoint(op.inputs):
                         self._varying.add(op.output)
+            elif op.name == "call" and op.outputs:
+                is_brief = op.attributes["callee"] in self._library
+                fixed += estimate.CALL * (1 if is_brief else self._unknown)
             else:
-                fixed += (
-                    estimate.CALL * self._unknown
-                    if op.name == "call" and op.outputs
-                    else estimate.LOAD
-                )
+                fixed += estimate.LOAD
         total = builder.constant(fixed, F64)
         for part in parts:
             total = builder.scalar("addf", total, part)

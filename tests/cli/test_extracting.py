@@ -1,10 +1,11 @@
 """`clef extract`, and the public module behind it."""
 
 import json
+import math
 
 import pytest
 
-from clef import extraction
+from clef import ClefError, extraction
 from clef.cli.commands import main
 
 NODES = {
@@ -79,3 +80,24 @@ def test_an_extractor_of_ones_own_is_reported_in_the_files_names(write):
 
     result = extraction.extract(extraction.load(write()), first_nodes)
     assert result == (15, False, {"result": "times", "input": "x", "constant": "two"})
+
+
+@pytest.mark.parametrize(
+    ("children", "cost", "root", "defect"),
+    [
+        ((), math.nan, 0, "finite"),
+        ((-1,), 1, 0, "outside"),
+        ((1,), 1, 0, "outside"),
+        ((), 1, 1, "root"),
+    ],
+)
+def test_a_problem_of_ones_own_is_checked(children, cost, root, defect):
+    problem = extraction.Problem([extraction.ENode("a", 0, children, cost)], (root,), 1)
+    with pytest.raises(ClefError, match=defect):
+        extraction.solve(problem)
+
+
+def test_an_extractor_cannot_reorder_the_nodes():
+    problem = extraction.Problem([extraction.ENode("a", 0, (), cost) for cost in (2, 1)], (0,), 1)
+    with pytest.raises(AttributeError):
+        extraction.solve(problem, lambda given, _: given.nodes.sort())

@@ -17,6 +17,7 @@ from clef.hypergraph.scalars import SCALAR_OPERATIONS, normalise
 from clef.hypergraph.types import F32, F64, I1, I8, I64
 from clef.saturate.files import FOLDER
 from tests.hypergraph.agreement import assert_agrees, compiled, loop_count, names, ramp
+from tests.rules.laws import LAWS
 from tests.rules.programs import EXAMPLES
 
 LESS, EQUAL = "cmpi('slt', x, y)", "cmpi('eq', y, z)"
@@ -276,6 +277,7 @@ def test_every_bundled_rule_has_a_test():
     tested = {row[0] for row in INTEGER + WIDE + FLOAT + DOUBLE + FAST}
     tested.update(name for example in EXAMPLES for name in example.rules.split())
     tested.update(name for *_, rules in STRUCTURED for name in rules.split())
+    tested.update(law.rule for law in LAWS)
     named = re.findall(r':name "(.+?)"', text)
     assert sorted(named) == sorted(tested)
     assert len(named) == len(re.findall(r"^\((?:rule|rewrite|birewrite) ", text, re.MULTILINE))

@@ -4,7 +4,7 @@ A pass starts from the best case: every array and cell stays in its function, an
 an effect. Where that proves false, it notes so and goes on, and its graph is thrown away.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from enum import Enum
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from clef.frontends.clef.lowering.layouts import spelled
 from clef.frontends.clef.lowering.values import Code, Instance, Shape, Site
 from clef.frontends.clef.types import ARRAY, Applied
-from clef.hypergraph.types import State
+from clef.hypergraph.types import CONSOLE, State
 
 
 class Trait(Enum):
@@ -29,6 +29,14 @@ class Reads(NamedTuple):
 type Effect = Trait | Reads | Site
 
 
+def _described(site: Site) -> str:
+    kind = "array" if site.type.head == ARRAY else "variable"
+    if site.variable is None:
+        return f"{kind} of line {site.calls[0].line}"
+    owner = "library's " * site.variable.location.is_in_prelude
+    return f"{owner}{kind} {site.variable.name}"
+
+
 class Knowledge:
     def __init__(self) -> None:
         self.escaping: set[Site] = set()  # they are objects
@@ -36,6 +44,9 @@ class Knowledge:
         self.written: set[Site] = set()
         self.mutable: set[Applied] = set()  # the types whose lost arrays or cells are written
         self._instances: dict[Hashable, Instance] = {}
+        self._resources: dict[Site | Applied, State] = {}
+        self._namesakes = Counter[str]()
+        self._ages = {CONSOLE: -1}  # an order that no renaming changes
         self._sharing = self._sharing_now()
         self._forget_calls()
 
@@ -52,21 +63,21 @@ class Knowledge:
 
     def resource(self, site: Site | None, type_: Applied) -> State | None:
         """Of an object: None if it never changes."""
-        if site is None:
-            return State(f"heap of {spelled(type_)}") if type_ in self.mutable else None
-        if site not in self.written:
+        if not (site in self.written if site else type_ in self.mutable):
             return None
-        kind = "array" if type_.head == ARRAY else "variable"
-        if site.variable is None:
-            return State(f"{kind} of line {site.calls[0].line if site.calls else 0}")
-        return State(f"{kind} {site.variable.name}")
+        if (key := site or type_) not in self._resources:
+            name = _described(site) if site else f"heap of {spelled(type_)}"
+            self._namesakes[name] += 1
+            state = State(name + f" ({self._namesakes[name]})" * (self._namesakes[name] > 1))
+            self._resources[key], self._ages[state] = state, len(self._resources)
+        return self._resources[key]
 
     def states(self, instance: Instance) -> tuple[list[State], list[State]]:
         """Those that it changes, and those that it only reads."""
         effects = [e for e in self.effects.get(instance, ()) if isinstance(e, Reads)]
         changed = {each.state for each in effects if each.writes}
         read = {each.state for each in effects} - changed
-        return sorted(changed, key=str), sorted(read, key=str)
+        return sorted(changed, key=self._ages.__getitem__), sorted(read, key=self._ages.__getitem__)
 
     def _sharing_now(self) -> tuple[int, ...]:
         shared = self.written & self.escaping

@@ -119,8 +119,12 @@ def _outside(
             return texts.of_bytes(context, *effect("read_input", texts.BYTES))
         case "awaitInput":
             return effect("await_input", I1)[0]
-        case "sleep" | "exit":
+        case "sleep":
             effect(name)
+        case "exit":
+            effect(name)
+            # Pure work may be done before an earlier effect, but not after a failure.
+            frame.require(context.builder.constant(0, I1), "", "")
         case _:
             return None
     return NOTHING
