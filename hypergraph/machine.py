@@ -122,9 +122,13 @@ class Machine:
         return len(self.addressed) - 1
 
     def view(self, address: int, type_: Scalar) -> Memory:
-        if not isinstance(memory := self.addressed[address], Memory):
-            raise MalformedGraphError(f"there is no buffer at the address {address}")
-        dtype = storage_dtype(type_)
+        """Any number may be viewed. Only an access shows that no buffer is there."""
+        dtype, memory = (
+            storage_dtype(type_),
+            0 <= address < len(self.addressed) and self.addressed[address],
+        )
+        if not isinstance(memory, Memory):
+            return Memory(np.zeros(0, dtype))
         whole = memory.cells.view(np.int8)[: memory.cells.nbytes // dtype.itemsize * dtype.itemsize]
         return Memory(whole.view(dtype), memory.whole)
 

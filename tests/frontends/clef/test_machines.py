@@ -30,16 +30,17 @@ def test_the_pipeline_has_one_dense_region_two_points_and_one_crossing():
 )
 def test_only_what_is_read_later_gets_a_slot(last, slots):
     text = f"""
-        let read () = int (Console.readln ())
+        let rec read n = if n > 99 then n else read (n * 3)
+        let size = (Console.readln ()).Length
         let numbers = seq {{
-            let a, b = read (), read ()
+            let a, b = read size, read (size + 1)
             yield a + b
-            let c = read ()
+            let c = read 7
             yield c
             yield {last} }}
         printfn "%d" (Seq.last numbers)
     """
-    (machine,) = assert_agrees(text, given=b"1\n20\n300\n").machines
+    (machine,) = assert_agrees(text, given=b"ab").machines
     assert [point.slots for point in machine.points] == [*slots, 0]
 
 
