@@ -172,11 +172,12 @@ class _Printer:
                 return self._view(inputs, result)
             case "data":
                 return self._data(op.attributes["values"], op.output.type)
-            case "add_atomically":
+            case "add_atomically" | "exchange":
                 amount, buffer, at = op.inputs
                 place = f"{self._names[buffer]}[{self._index(at)}]"
                 types = f"({_types([amount, buffer])}) -> {result}"
-                return f"memref.atomic_rmw addi {self._names[amount]}, {place} : {types}"
+                kind = "assign" if op.name == "exchange" else "addi"
+                return f"memref.atomic_rmw {kind} {self._names[amount]}, {place} : {types}"
             case "load" | "store" | "load_lanes" | "store_lanes":
                 return self._access(op)
             case "broadcast":
@@ -258,6 +259,11 @@ class _Printer:
             )
         declared = ", ".join(types if fixed is None else [*types[:fixed], "..."])
         name, result = symbol(callee), _types(op.outputs)
+        if fixed is None and not pointers:
+            self._declarations.setdefault(
+                name, f"  func.func private {name}({declared}) -> {result}"
+            )
+            return f"func.call {name}({', '.join(inputs)}) : ({declared}) -> {result}"
         self._declarations.setdefault(name, f"  llvm.func {name}({declared}) -> {result}")
         variadic = "" if fixed is None else f" vararg(!llvm.func<{result} ({declared})>)"
         return f"llvm.call {name}({', '.join(inputs)}){variadic} : ({', '.join(types)}) -> {result}"

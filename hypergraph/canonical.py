@@ -38,7 +38,10 @@ def called_only(graph: Hypergraph) -> Hypergraph:
     seen = {function.name for function in kept}
     for function in kept:  # grows
         for op in function.body.walk():
-            if op.name in ("call", "start") and (callee := op.attributes["callee"]) not in seen:
+            if (
+                op.name in ("call", "start", "workers")
+                and (callee := op.attributes["callee"]) not in seen
+            ):
                 seen.add(callee)
                 kept.append(by_name[callee])
     return replace(graph, functions=tuple(kept))

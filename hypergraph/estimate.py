@@ -18,6 +18,7 @@ CALL = 50.0
 PRODUCT_STEP = 0.25  # one multiply-add in a register tile
 UNKNOWN_COUNT = 100
 INDEPENDENT = "independent-iterations"
+FIRE_TOGETHER, MAY_COPY = "fire-together", "may-copy"
 
 
 class Estimate(NamedTuple):
@@ -45,6 +46,11 @@ def independent_outputs(graph: Hypergraph) -> dict[Wire, str]:
     return {
         wire: how for fact in facts for wire, how in zip(fact.members, fact.detail, strict=True)
     }
+
+
+def firing_together(graph: Hypergraph) -> set[Wire]:
+    """The outputs of the operations whose active pairs may be reduced in any order, or at once."""
+    return {wire for fact in graph.facts if fact.kind == FIRE_TOGETHER for wire in fact.members}
 
 
 def library_of(graph: Hypergraph) -> set[str]:

@@ -24,7 +24,7 @@ from clef.hypergraph.machine import (
     storage_dtype,
 )
 from clef.hypergraph.machines import as_machines
-from clef.hypergraph.operations import INPUT_BYTES, ON_OBJECTS, OUTSIDE, SCIENTIFIC_BYTES
+from clef.hypergraph.operations import INPUT_BYTES, ON_OBJECTS, OUTSIDE, SCIENTIFIC_BYTES, unwrapped
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
 from clef.hypergraph.types import F64, Array, Scalar, Type, Vector, element_of, item_of
@@ -176,9 +176,16 @@ class Interpreter:
                 return [Memory(np.array(attributes["values"], dtype))]
             case "view":
                 return [machine.view(values[0], element_of(op.output.type))]
-            case "add_atomically":
-                values[1].write(values[2], (old := values[1].read(values[2])) + values[0])
+            case "add_atomically" | "exchange":
+                old = values[1].read(values[2])
+                values[1].write(values[2], values[0] + old * (op.name != "exchange"))
                 return [old]
+            case "effect":
+                return [None, *self._plain(unwrapped(op), values[1:])]
+            case "workers":
+                return self._region(
+                    self._bodies[attributes["callee"]], [None, 0, 1, *values[1:]], {}
+                )
             case "allocate":
                 return [machine.allocate(values[0], op.output.type)]
             case "free":

@@ -1,6 +1,7 @@
 """What the interpreter runs on: array values, checked memory, and models of C's functions."""
 
 import io
+import os
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -153,11 +154,27 @@ class Machine:
                 return len(text)
             case "poll":  # input is always there, and no time passes
                 return values[1]
-            case "exit":
+            case "exit" | "_exit":
                 raise ExitError(values[0])
             case "strtod" | "strtof":
                 return leading_float(at[values[0]].cells.tobytes(), F32 if name[-1] == "f" else F64)
-            case "madvise" | "fflush":
+            case "putchar_unlocked":
+                self.out.write(c_format("%c", values))
+            case "write":
+                text = at[values[1]].cells[: values[2]].tobytes()
+                self.err.write(text.decode(errors="surrogateescape"))
+            case "sysconf":
+                return os.sysconf(values[0])
+            case "omp_get_max_threads":
+                return 1
+            case (
+                "madvise"
+                | "fflush"
+                | "getenv"
+                | "clock_gettime"
+                | "sched_yield"
+                | "omp_in_parallel"
+            ):
                 pass
             case _:
                 raise MalformedGraphError(f"the interpreter has no model of {name}")

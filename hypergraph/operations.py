@@ -74,6 +74,11 @@ ON_VALUES = {
     "scatter": Signature("an*", "a", 1),
     # m, k, n -> the m by n product. Bodies: (i, p) -> left element; (p, j) -> right element.
     "contract": Signature("nnn", "a", 2),
+    # state, inputs -> state, outputs. It is the `operation` on memory, with the other attributes.
+    "effect": Signature("wx*", "wx*", attributes=("operation",)),
+    # state, values -> state. Some number of workers, one at least, each call `callee` with a state,
+    # their own number, how many they are, and the values. They may run at the same time or in turn.
+    "workers": Signature("wx*", "w", attributes=("callee",)),
     # -> the vector of `values`.
     "table": Signature("", "a", attributes=("values",)),
     # mask, vectors of its length -> their elements where it is true, in order.
@@ -115,6 +120,8 @@ ON_MEMORY = {
     "data": Signature("", "b", attributes=("values",)),
     # amount, buffer, position -> the element before the amount was added.
     "add_atomically": Signature("nbn", "n"),
+    # value, buffer, position -> the element that the value has replaced, in one atomic step.
+    "exchange": Signature("nbn", "n"),
     # buffer, position, optional mask -> an element, or consecutive ones as a vector.
     "load": Signature("bns*", "x"),
     # value, buffer, position, optional mask.
@@ -151,9 +158,16 @@ OUTSIDE = frozenset(
 )
 SCIENTIFIC_BYTES = 48
 INPUT_BYTES = 1 << 16
+MOST_WORKERS = 256
 # Attributes that any operation may have: its number in the crossing record; and, on the loop of a
 # query, that the source gives its iterations no order.
 CROSSING, UNORDERED = "crossing", "unordered"
+
+
+def unwrapped(effect: Op) -> Op:
+    attributes = {name: each for name, each in effect.attributes.items() if name != "operation"}
+    name = effect.attributes["operation"]
+    return Op(name, effect.inputs[1:], effect.outputs[1:], attributes, (), effect.location)
 
 
 def extents_of(op: Op, position: int) -> Sequence[Wire]:

@@ -10,18 +10,27 @@ from enum import IntEnum
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.estimate import independent_outputs
+from clef.hypergraph.estimate import firing_together, independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.objects import layout_of
-from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of
-from clef.hypergraph.schedule import compression, maps, memory, outside, products, updates, views
+from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of, unwrapped
+from clef.hypergraph.schedule import (
+    compression,
+    maps,
+    memory,
+    outside,
+    products,
+    updates,
+    views,
+    workers,
+)
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I64, REFERENCE, Array, State, Type, item_of
 from clef.hypergraph.versions import Versions, updates_of
 
-_KEPT = ("command_line", "points", "prelude")
+_KEPT = ("command_line", "points", "prelude", "no_inline")
 
 
 class Right(IntEnum):
@@ -60,6 +69,7 @@ class _Buffers(Nests):
         self._updates = updates_of(graph)
         self._versions = Versions(function.body, self._updates)
         self._independent = independent_outputs(graph)
+        self._together = firing_together(graph)
         self._held = _Holdings({})
         self._shared_copies = 0  # copies from or to a buffer that outlives the current region
 
@@ -184,6 +194,10 @@ class _Buffers(Nests):
         elif op.name in OUTSIDE:
             if given := outside.lower(self, op):
                 self._give(op.outputs[-1], given)
+        elif op.name == "effect":
+            self.new.update(zip(op.outputs[1:], self.rewrite(unwrapped(op)), strict=True))
+        elif op.name == "workers":
+            workers.lower(self, op, together=op.output in self._together)
         elif op.name == "compress":
             for wire, stored in zip(op.outputs, compression.compress(self, op), strict=True):
                 self._give(wire, stored)

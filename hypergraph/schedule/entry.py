@@ -63,7 +63,8 @@ def _main(graph: Hypergraph) -> Function:
     for code, failure in enumerate(graph.failures, 1):
         report = builder.select(builder.compare("eq", status, code), text(failure.report), report)
     failed = builder.compare("ne", status, 0)
-    builder.branch(failed, lambda: complain(report))
+    if graph.failures:
+        builder.branch(failed, lambda: complain(report))
     ending = builder.scalar("trunci", *result, to=I32) if result else 0
     body = builder.root.close([builder.select(failed, error_status, ending)])
     return Function("main", body, {"public": True})
