@@ -26,6 +26,15 @@ PROGRAMS = {
         """,
         "[|11; 0; 0|] [|11; 0; 0|]\n",
     ),
+    "tail calls that pass an array and a list in turn": (
+        """
+        let rec first (rows: int[] list) n = if n = 0 then 0 else second rows.Head [ n ] (n - 1)
+        and second (a: int[]) (xs: int list) n =
+            if n = 0 then Array.sum a + xs.Length else first [ a ] (n - 1)
+        printfn "%d" (first [ [| 4; 5 |] ] ((Console.readln ()).Length + 3))
+        """,
+        "10\n",
+    ),
     "equal arrays are still two": (
         """
         let make () = [| 1; 2 |]

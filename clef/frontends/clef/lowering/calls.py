@@ -10,7 +10,7 @@ from clef.frontends.clef.lowering.captures import ARGUMENTS
 from clef.frontends.clef.lowering.context import Context, Environment, Unit
 from clef.frontends.clef.lowering.frame import Key, key_of
 from clef.frontends.clef.lowering.knowledge import Trait
-from clef.frontends.clef.lowering.layouts import wire_types
+from clef.frontends.clef.lowering.layouts import leaves, wire_types
 from clef.frontends.clef.lowering.primitives import primitive
 from clef.frontends.clef.lowering.values import (
     Cell,
@@ -20,6 +20,7 @@ from clef.frontends.clef.lowering.values import (
     Value,
     filled,
     plain,
+    shapes_in,
     sites_of,
     wires_of,
 )
@@ -27,7 +28,7 @@ from clef.frontends.clef.types import Applied, argument, resolved
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.objects import blank
-from clef.hypergraph.types import I1, I64, Type
+from clef.hypergraph.types import I1, I64, REFERENCE, Type
 
 # A function with no name is expanded at its first few uses in a function, and called after that.
 _MOST_EXPANSIONS = 4
@@ -53,15 +54,21 @@ def linkage(unit: Unit, instance: Instance, cells: Sequence[Cell]) -> Linkage:
 
 
 def shared_slots(group: Sequence[Instance]) -> tuple[list[Type], dict[Instance, list[int]]]:
-    """The wires that a loop of tail calls carries, and those that hold each member's arguments."""
-    slots: dict[tuple[Type, int], int] = {}
+    """The wires that a loop of tail calls carries, and those that hold each member's arguments.
+
+    References share a wire only if they have one type, since an array's fields are read beside its
+    reference, before the loop has chosen a member.
+    """
+    slots: dict[tuple[Type, Applied | None, int], int] = {}
     own: dict[Instance, list[int]] = {}
     for member in group:
-        used, own[member] = Counter[Type](), []
-        for type_ in wires_of(member.shapes):
-            own[member].append(slots.setdefault((type_, used[type_]), len(slots)))
-            used[type_] += 1
-    return [type_ for type_, _ in slots], own
+        used, own[member] = Counter[tuple[Type, Applied | None]](), []
+        for shape in shapes_in(member.shapes):
+            for at, type_ in enumerate(shape.wires):
+                kind = type_, leaves(shape.type)[at].referent if type_ == REFERENCE else None
+                own[member].append(slots.setdefault((*kind, used[kind]), len(slots)))
+                used[kind] += 1
+    return [type_ for type_, _, _ in slots], own
 
 
 def closure(context: Context, type_: Applied, code: Code, parts: Sequence[Value]) -> Value:
