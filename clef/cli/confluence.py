@@ -13,11 +13,12 @@ from clef.proofs.confluence import DEFAULT_TIMEOUT
 MAX_TIMEOUT = 1e6
 # The checker is asked to stop this much early, to have time to report how far it came.
 REPORTING_SECONDS = 0.25
+_TERMS, _NETS = (".egg", ".ari"), (".in", ".hvm")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="an .egg or .ari file")
+    add("file", type=Path, metavar="FILE", help="an .egg, .ari, .in or .hvm file")
     add(
         "--timeout",
         type=values.positive_number,
@@ -50,7 +51,13 @@ def report(path: Path, timeout: float, ruleset: str | None = None) -> str:
 
     from clef.proofs.confluence.files import require_readable
 
-    require_readable(path, ruleset)
+    suffix, place = path.suffix.lower(), Location(str(path))
+    if suffix in _TERMS:
+        require_readable(path, ruleset)
+    elif suffix not in _NETS:
+        raise ClefError("this kind of file is not supported; .egg, .ari, .in and .hvm are", place)
+    elif ruleset is not None:
+        raise ClefError("a net has no rulesets", place)
     timeout = min(timeout, MAX_TIMEOUT)
     seconds = max(timeout - REPORTING_SECONDS, timeout * 0.75)
     context = multiprocessing.get_context("fork")
@@ -81,6 +88,18 @@ def _check(path: Path, seconds: float, ruleset: str | None, folder: str) -> str:
     # Hypothesis keeps caches even with no database, by default in the user's directory.
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = folder
     try:
+        if path.suffix.lower() in _NETS:
+            return _certificate(path)
         return str(check(path, timeout=seconds, ruleset=ruleset))
     except RecursionError:
         raise ClefError("its terms are nested too deeply", Location(str(path))) from None
+
+
+def _certificate(path: Path) -> str:
+    from clef.frontends.nets import hvm, inpla
+    from clef.hypergraph.headroom import headroom
+    from clef.proofs.nets import certify
+
+    with headroom():
+        program = hvm.read(path) if path.suffix.lower() == ".hvm" else inpla.read(path)
+        return str(certify(program.system))
