@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clef import targets
 from clef.corpora import Entry, entry_for
@@ -41,6 +41,10 @@ from clef.spine import CrossingReport, MachineReport, describe_crossings, descri
 from clef.toolchain import native
 from clef.toolchain.cache import cached, code_digest
 
+if TYPE_CHECKING:
+    from clef.hypergraph import nets
+    from clef.proofs.nets import Certificate
+
 __all__ = [
     "Compilation",
     "compile_graph",
@@ -59,7 +63,7 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
-    """A script, or a program in Bril or Clef; or a kernel file, specialised to its inputs."""
+    """A script, a net, a program in Bril or Clef; or a kernel file, specialised to its inputs."""
     path = Path(path)
     if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
@@ -73,8 +77,13 @@ def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
         for warning in checked.warnings:
             logging.getLogger("clef").warning("%s", warning)
         return verify(translate(checked))
+    if Entry(path.stem, path).is_net:
+        from clef.frontends.nets.residue import program as residue
+
+        net, certificate = runnable_net(path)
+        return verify(residue.translate(net, certificate.holds))
     if path.suffix.lower() != ".py":
-        known = ".py, .clef, .fs, .bril and Bril's .json"
+        known = ".py, .clef, .fs, .in, .hvm, .bril and Bril's .json"
         cause = f"no front end reads this kind of file; they read {known}"
         raise Refusal(cause, Location(str(path)))
     case = entry_for(path).kernel()
@@ -84,6 +93,19 @@ def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     return specialise(
         function, parameter_values(function, case.inputs(), {}), speculate=speculate
     ).graph
+
+
+@headroom()
+def runnable_net(path: Path) -> "tuple[nets.Program, Certificate]":
+    from clef.frontends.nets import hvm, inpla
+    from clef.proofs.nets import certify
+
+    is_book = path.suffix.lower() == ".hvm"
+    net = hvm.read(path) if is_book else inpla.read(path)
+    (certificate := certify(net.system)).require_runnable()
+    if not is_book:
+        inpla.require_terminating(net)
+    return net, certificate
 
 
 def plain_function(function: object) -> FunctionType:

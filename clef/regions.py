@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from clef.hypergraph.errors import Location
-from clef.hypergraph.estimate import independent_outputs
+from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS
@@ -21,10 +21,14 @@ _DENSE_REASONS = {
 }
 
 
+_UNCERTIFIED = "its rules have no certificate, and `clef confluence` says why"
+_MOST_NAMES = 8
+
+
 @dataclass(frozen=True)
 class RegionReport:
     line: int
-    shape: Literal["sequential", "dense"]
+    shape: Literal["sequential", "dense", "irregular"]
     realization: str
     reason: str
     location: Location = field(default=NOWHERE, repr=False)
@@ -64,7 +68,33 @@ def describe_regions(
         reason = _DENSE_REASONS.get(op.name, "its iterations are independent")
         return RegionReport(location.line, "dense", realization, reason, location)
 
-    return tuple(map(report, sorted(versions)))
+    reports = [*map(report, sorted(versions)), *_irregular(extracted)]
+    return tuple(sorted(reports, key=lambda each: each.location))
+
+
+def _irregular(graph: Hypergraph) -> Iterator[RegionReport]:
+    """A net, and each fork of a recursion."""
+    together = firing_together(graph)
+    copied = {f.members[0]: f.detail for f in graph.facts if f.kind == MAY_COPY}
+    forks = {fact.members[0] for fact in graph.facts if fact.kind == FIRE_TOGETHER}
+    sites = {
+        op.location: op for op in graph.walk() if op.name == "workers" or forks & {*op.outputs}
+    }
+    for place, op in sites.items():
+        if op.outputs[0] not in together:
+            is_certified = graph.function(op.attributes["callee"]).attributes["certified"]
+            reason = "no rule found that its pairs fire together" if is_certified else _UNCERTIFIED
+            yield RegionReport(place.line, "sequential", "worklist", reason, place)
+            continue
+        is_net = op.name == "workers"
+        reason = (
+            "its rules are confluent" if is_net else "its recursive calls are pure and independent"
+        )
+        if is_net and (agents := copied.get(op.output)):
+            reason += f"; it may copy {', '.join(agents[:_MOST_NAMES])}" + ", ..." * (
+                len(agents) > _MOST_NAMES
+            )
+        yield RegionReport(place.line, "irregular", "threads+worklist", reason, place)
 
 
 def _sites(region: Region, unset: set[Wire]) -> Iterator[Op]:

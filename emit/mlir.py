@@ -171,7 +171,9 @@ class _Printer:
             case "view":
                 return self._view(inputs, result)
             case "data":
-                return self._data(op.attributes["values"], op.output.type)
+                return self._data(
+                    op.attributes["values"], op.output.type, op.attributes.get("variable")
+                )
             case "add_atomically" | "exchange":
                 amount, buffer, at = op.inputs
                 place = f"{self._names[buffer]}[{self._index(at)}]"
@@ -228,14 +230,13 @@ class _Printer:
             value = self._value(f"llvm.insertvalue {pointer}, {value}[{at}] : {_DESCRIPTOR}")
         return f"builtin.unrealized_conversion_cast {value} : {_DESCRIPTOR} to {type_}"
 
-    def _data(self, values: Sequence[Number], type_: Type) -> str:
+    def _data(self, values: Sequence[Number], type_: Type, variable: str | None) -> str:
         element = element_of(type_)
         fixed = f"memref<{len(values)}x{element}>"
         listed = ", ".join(constant_text(each, element).partition(" ")[0] for each in values)
-        name = f"@data.{hashlib.sha256(f'{fixed}{listed}'.encode()).hexdigest()[:16]}"
-        self._declarations[name] = (
-            f'  memref.global "private" constant {name} : {fixed} = dense<[{listed}]>'
-        )
+        name = f"@data.{hashlib.sha256(f'{fixed}{listed}{variable}'.encode()).hexdigest()[:16]}"
+        heading = f'memref.global "private" {"" if variable else "constant "}{name}'
+        self._declarations[name] = f"  {heading} : {fixed} = dense<[{listed}]>"
         value = self._value(f"memref.get_global {name} : {fixed}")
         return f"memref.cast {value} : {fixed} to {type_text(type_)}"
 

@@ -144,7 +144,7 @@ class _Plain(Rewriter):
     def __init__(self, machines: _Machines) -> None:
         super().__init__()
         self._machines = machines
-        self.made: dict[Wire, Wire] = {}  # the copy of each loop's outputs, which facts name
+        self.made: dict[Wire, Wire] = {}  # the copy of each output, since facts name them
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         builder, inputs = self.builder, self[op.inputs]
@@ -161,7 +161,7 @@ class _Plain(Rewriter):
             builder.carry(op, CROSSING)
             return outputs
         outputs = super().rewrite(op)
-        self.made.update(zip(op.outputs, outputs, strict=True) if op.name == "for" else ())
+        self.made.update(zip(op.outputs, outputs, strict=True))
         return outputs
 
     def _packed(self, value: Wire) -> Wire:

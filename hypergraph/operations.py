@@ -116,7 +116,7 @@ ON_MEMORY = {
     "address": Signature("b", "n"),
     # An address -> the buffer that starts there.
     "view": Signature("n", "b"),
-    # -> a buffer of the constant `values`.
+    # -> a buffer of the constant `values`; or, with a name as `variable`, one that starts as them.
     "data": Signature("", "b", attributes=("values",)),
     # amount, buffer, position -> the element before the amount was added.
     "add_atomically": Signature("nbn", "n"),

@@ -50,6 +50,23 @@ def predecessors(ops: Sequence[Op], versions: Versions) -> tuple[list[set[int]],
     return needs, waits
 
 
+def layers(
+    region: Region, heavy: Sequence[bool], versions: Versions
+) -> list[tuple[bool, list[Op]]]:
+    """In order, the light and the heavy operations that have equally many heavy ones before them.
+
+    The heavy ones of a layer cannot depend on each other.
+    """
+    needs, waits = predecessors(region.ops, versions)
+    depth: list[int] = []
+    found: dict[tuple[int, bool], list[Op]] = defaultdict(list)
+    for at, op in enumerate(region.ops):
+        earlier = (each for each in needs[at] | waits[at] if each < at)
+        depth.append(max((depth[each] + heavy[each] for each in earlier), default=0))
+        found[depth[at], heavy[at]].append(op)
+    return [(is_heavy, ops) for (_, is_heavy), ops in sorted(found.items())]
+
+
 def _consumes(op: Op, state: Wire) -> bool:
     if state in op.inputs:
         return any(wire.type == state.type for wire in op.outputs)

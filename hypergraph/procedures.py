@@ -10,12 +10,12 @@ from typing import Any
 
 from clef.hypergraph.builder import Builder
 from clef.hypergraph.graph import Attributes, Function, Wire
-from clef.hypergraph.types import I1, I8, I32, I64, Buffer, Scalar, State, Type, item_of
+from clef.hypergraph.types import CONSOLE, I1, I8, I32, I64, Buffer, Scalar, Type, item_of
 from clef.hypergraph.variables import Key, Level, Variables
 
-# It stands for the console too.
-MEMORY = State("memory")
-_STATE = Key("state", 0, MEMORY)
+# The console's state stands for the memory too.
+_STATE = Key("state", 0, CONSOLE)
+_CLOCK_MONOTONIC = 1
 
 type Operand = Word | int | float
 
@@ -88,7 +88,7 @@ class Procedure:
         self.variables = Variables(builder)
         self.builder = self.variables.builder
         if not scheduled:
-            self.variables[_STATE] = self.builder.parameter(MEMORY)
+            self.variables[_STATE] = self.builder.parameter(CONSOLE)
 
     def word(self, value: Operand | Wire, type_: Type = I64) -> Word:
         return (
@@ -182,7 +182,7 @@ class Procedure:
             name, attributes = "effect", {"operation": name, **attributes}
         given = [self.variables[_STATE], *wires]
         self.variables[_STATE], *outputs = self.builder.add(
-            name, given, [MEMORY, *types], attributes
+            name, given, [CONSOLE, *types], attributes
         )
         return [*map(self.word, outputs)]
 
@@ -203,6 +203,14 @@ class Procedure:
         """A function of C that is not variadic. A pointer is an I64, as is a plain integer here."""
         attributes = {"callee": name, "pointers": (), "fixed": None, "models": None}
         return self._add("foreign", arguments, [result], attributes)[0]
+
+    def now(self) -> Word:
+        """In nanoseconds."""
+        time = self.allocate(2)
+        self.c("clock_gettime", self.word(_CLOCK_MONOTONIC, I32), self.address(time))
+        nanoseconds = self.load(time, 0) * 1_000_000_000 + self.load(time, 1)
+        self.free(time)
+        return nanoseconds
 
     def allocate(self, count: Operand, element: Scalar = I64) -> Word:
         return self._add("allocate", [count], [Buffer(element)], {})[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clef import pipeline
 from clef.cli import exits, flags
-from clef.cli.execution import evaluate_clef, native_environment
+from clef.cli.execution import evaluate_clef, native_environment, reduce_net
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
 from clef.explanation import explanation
@@ -68,11 +68,16 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.interpret and program.entry.is_clef:
         streams = sys.stdin.buffer, sys.stdout.buffer, sys.stderr.buffer
         return evaluate_clef(arguments.file, arguments.program_arguments, *streams)
+    if arguments.interpret and program.entry.is_net:
+        return reduce_net(arguments.file, sys.stdout, sys.stderr, statistics=arguments.stats)
     if arguments.interpret:
         return run_script(program.graph, sys.stdout, sys.stderr)
 
     command = [_executable(program, options), *arguments.program_arguments]
-    status = subprocess.run(command, env=native_environment(arguments.threads)).returncode
+    environment = native_environment(arguments.threads) | (
+        {"CLEF_STATS": "1"} if arguments.stats else {}
+    )
+    status = subprocess.run(command, env=environment).returncode
     if status >= 0:
         return status
     print(f"clef: {arguments.file} {exits.describe_ending(status)}", file=sys.stderr)
@@ -80,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def build(arguments: argparse.Namespace) -> int:
-    """Compile a script, or a program in Bril or Clef, to a stand-alone executable."""
+    """Compile any program but a kernel to a stand-alone executable."""
     options = flags.compile_options(arguments)
     program = load_program(entry_for(arguments.file), options)
     if program.case is not None:

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from clef import pipeline
 from clef.cli.comparison import differences
-from clef.cli.execution import Outcome, run_bril, run_clef, run_executable, run_function, run_python
+from clef.cli.execution import (
+    Outcome,
+    run_bril,
+    run_clef,
+    run_executable,
+    run_function,
+    run_net,
+    run_python,
+)
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import Entry
 from clef.hypergraph.errors import ClefError, Refusal
@@ -129,6 +137,8 @@ def _reference_runner(program: Program) -> Runner:
     case = program.case
     if program.entry.is_bril:
         return partial(run_bril, program.entry.path)
+    if program.entry.is_net:
+        return partial(run_net, program.entry.path)
     if program.entry.is_clef:
         return partial(run_clef, program.entry.path)
     if case is None:

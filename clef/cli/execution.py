@@ -12,13 +12,15 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, TextIO
 
+from clef import pipeline
 from clef.cli.exits import describe_ending
 from clef.frontends.bril.evaluation import evaluate
 from clef.frontends.bril.program import command_line_of
 from clef.frontends.bril.reading import read
 from clef.hypergraph.errors import ClefError
+from clef.hypergraph.headroom import headroom
 
 STANDARD_OUTPUT = 1
 
@@ -71,6 +73,25 @@ def run_clef(path: Path) -> Outcome:
     status = evaluate_clef(path, (), io.BytesIO(), printed, complaint)
     seconds, texts = time.perf_counter() - start, (printed.getvalue(), complaint.getvalue())
     return Outcome(describe_ending(status), _decode(texts[0]), seconds, _decode(texts[1]).strip())
+
+
+def reduce_net(path: Path, out: TextIO, err: TextIO, *, statistics: bool = False) -> int:
+    """By the reference reducer."""
+    from clef.frontends.nets import reducer
+
+    with headroom():
+        status, interactions = reducer.run(pipeline.runnable_net(path)[0], out, err)
+    if statistics:
+        print(f"interactions: {interactions}", file=err)
+    return status
+
+
+def run_net(path: Path) -> Outcome:
+    printed, complaint, start = io.StringIO(), io.StringIO(), time.perf_counter()
+    ending = describe_ending(reduce_net(path, printed, complaint))
+    return Outcome(
+        ending, printed.getvalue(), time.perf_counter() - start, complaint.getvalue().strip()
+    )
 
 
 def run_function(function: Callable[..., object], arguments: tuple[object, ...]) -> Outcome:

@@ -64,7 +64,10 @@ def _walk(top: Path) -> Iterator[Entry]:
 
 
 def _is_program(path: Path) -> bool:
-    is_source = path.suffix in (".py", ".bril", ".clef", ".fs")
+    is_source = path.suffix in (".py", ".bril", ".clef", ".fs", ".hvm")
+    if path.suffix == ".in":
+        # Many other tools name their inputs so, and none of those has a rule or a connection.
+        return b"~" in path.read_bytes() and not path.with_suffix("").suffix
     return is_source or (path.suffix == ".json" and is_bril_json(path))
 
 

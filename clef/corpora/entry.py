@@ -27,6 +27,10 @@ class Entry:
     def is_clef(self) -> bool:
         return self.path.suffix.lower() in (".clef", ".fs")
 
+    @property
+    def is_net(self) -> bool:
+        return self.path.suffix.lower() in (".in", ".hvm")
+
     def kernel(self) -> KernelCase | None:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:

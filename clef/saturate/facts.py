@@ -10,14 +10,14 @@ from clef.hypergraph.operations import DENSE, UNORDERED, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import Term, Terms
 from clef.hypergraph.types import F32, F64
-from clef.saturate import decisions, hints
+from clef.saturate import decisions, hints, systems
 from clef.saturate.messages import Rows
 
 SIGNATURES = {
     "For": "iT", "Repeat": "iT", "Branch": "iT", "Slots": "ii", "Slot": "iiTT", "Arms": "iiTT",
     "Disjoint": "ii", "Accumulates": "iits", "Uncarried": "iT", "Fresh": "T", "FastMath": "",
     "Independent": "ii",
-    **hints.SIGNATURES, **decisions.SIGNATURES,
+    **hints.SIGNATURES, **decisions.SIGNATURES, **systems.SIGNATURES,
 }  # fmt: skip
 
 
@@ -68,7 +68,7 @@ def base_facts(
         if function.name in flat.terms.functions and not function.attributes.get("prelude"):
             for name, row in hints.hints(function, flat):
                 rows[name].append(row)
-    for name, row in offers.rows():
+    for name, row in (*offers.rows(), *systems.rows(graph, flat.terms.functions)):
         rows[name].append(row)
     rows["FastMath"] = [()] * fast_math
     return {name: (SIGNATURES[name], table) for name, table in rows.items()}

@@ -15,6 +15,8 @@ ANALYSES = frozenset(
     {"Wanted", "Asks", "Invariant", "Encloses", "Unread", "Callee", "ProgramSize", "Countable"}
     | {"Speculable", *BOUNDS, "Holds", "Reads", "Writes", "Settled", "Inline", "Count"}
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
+    | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
+    | {"MayCopy", "CopiesBelow", "FireTogether"}
 )
 
 

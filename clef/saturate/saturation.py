@@ -23,6 +23,7 @@ from clef.saturate.decisions import DECISIONS, Offers, Used
 from clef.saturate.engine import UnsoundRuleError
 from clef.saturate.files import rule_files
 from clef.saturate.messages import Answer, Match, Request, Rows, Stop
+from clef.saturate.systems import CONCLUSIONS
 
 CONSTRUCTORS = {
     **{
@@ -137,7 +138,7 @@ def _round(
         limits.megabytes,
         {head: (CONSTRUCTORS[head], _plain(table)) for head, table in rows.items()},
         {name: (signature, _plain(table)) for name, (signature, table) in relations.items()},
-        (*CONSTRUCTORS, "Dense", *DECISIONS),
+        (*CONSTRUCTORS, "Dense", *DECISIONS, *CONCLUSIONS),
         tuple(
             name
             for name in certified["Confluent"]
@@ -182,4 +183,7 @@ def _egraph(
             literals = (Scalar(row[0]), *row[1:count]) if signature[:1] == "t" else row[:count]
             classes[row[-1]].append(Node(head, literals, row[count:-1]))
     dense = frozenset(region for region, _ in answer.tables["Dense"])
-    return EGraph(graph, terms, answer.class_of, dict(classes), dense, carried)
+    systems: dict[int, list[str]] = {net: [] for net, _ in answer.tables["FireTogether"]}
+    for net, agent, _ in sorted(answer.tables["MayCopy"]):
+        systems.get(net, []).append(agent)
+    return EGraph(graph, terms, answer.class_of, dict(classes), dense, carried, systems)

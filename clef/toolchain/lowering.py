@@ -31,12 +31,13 @@ def passes(threaded: bool) -> list[str]:
         # The conversion makes `memref.alloca_scope`s, which must go while each is one block.
         *(["convert-scf-to-openmp", "finalize-memref-to-llvm"] if threaded else []),
         "func.func(arith-expand)",
-        "convert-scf-to-cf",
         # The default is log(1 + x), which loses every digit near zero.
         "convert-math-to-llvm{approximate-log1p=false}",
         "convert-math-to-libm",
         # The default truncates the bound of a mask, which is wrong past 2^31 elements.
         "convert-vector-to-llvm{force-32bit-vector-indices=false}",
+        # After the pass above, which in MLIR 19 merges equal blocks and mixes up their arguments.
+        "convert-scf-to-cf",
         "convert-arith-to-llvm",
         "finalize-memref-to-llvm",
         "convert-func-to-llvm",

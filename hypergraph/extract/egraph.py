@@ -1,6 +1,6 @@
 """A saturated e-graph, as extraction sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clef.hypergraph.dependence import Carried
 from clef.hypergraph.graph import Hypergraph
@@ -15,6 +15,8 @@ class EGraph:
     classes: dict[int, list[Node]]  # the children of these nodes are classes
     dense: frozenset[int]  # the loops whose iterations the rules found independent
     carried: dict[int, list[Carried]]
+    # The rule systems whose pairs fire together, each with the agents that it may copy.
+    systems: dict[int, list[str]] = field(default_factory=dict)
 
     @staticmethod
     def unsaturated(

@@ -1,19 +1,21 @@
 """From a saturated e-graph to one hypergraph, with the joint facts that the rules derived."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from clef.hypergraph.canonical import called_only
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.estimate import INDEPENDENT
+from clef.hypergraph.estimate import FIRE_TOGETHER, INDEPENDENT, MAY_COPY
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.extract.legality import legal_problem
 from clef.hypergraph.extract.pricing import Pricing
 from clef.hypergraph.extract.problem import CostModel, Extractor, Problem
 from clef.hypergraph.extract.recompute import choose_recomputation
 from clef.hypergraph.extract.solving import repriced, solve
-from clef.hypergraph.graph import Hypergraph, JointFact
+from clef.hypergraph.graph import Hypergraph, JointFact, Wire
+from clef.hypergraph.recursion import recursions
 from clef.hypergraph.terms import Terms
 
 
@@ -61,4 +63,26 @@ def _program(egraph: EGraph, terms: Terms) -> Hypergraph:
         for outputs in elaborator.outputs.get(loop, ())
         if defined.issuperset(outputs.values())
     ]
-    return replace(graph, facts=tuple(facts))
+    return replace(graph, facts=(*facts, *_irregular(egraph, graph)))
+
+
+def _irregular(egraph: EGraph, graph: Hypergraph) -> Iterator[JointFact]:
+    """Whatever a user's rules say, nothing fires together without its certificate."""
+    numbers = egraph.source.functions
+    if not egraph.systems:
+        return
+    members: list[tuple[str, tuple[Wire, ...]]] = [
+        (name, tuple(op.outputs[0] for op in ops))
+        for name, recursion in recursions(graph).items()
+        for ops in recursion.forks
+        if recursion.is_pure
+    ]
+    members += [
+        (op.attributes["callee"], op.outputs)
+        for op in graph.walk()
+        if op.name == "workers" and graph.function(op.attributes["callee"]).attributes["certified"]
+    ]
+    for name, wires in members:
+        if (copied := egraph.systems.get(numbers[name])) is not None:
+            yield JointFact(FIRE_TOGETHER, wires)
+            yield from [JointFact(MAY_COPY, wires, tuple(copied))] * bool(copied)

@@ -273,7 +273,7 @@ class _Buffers(Nests):
         builder.location = op.location
         carried = [wire for wire in op.outputs if wire not in previous]
         types = [each for wire in carried for each in carrier_types(wire.type)]
-        results = builder.add(op.name, self[op.inputs], types, None, regions)
+        results = builder.add(op.name, self[op.inputs], types, op.attributes, regions)
         self._held.rights.update(self._receive(carried, results))
 
     def _lend(

@@ -93,6 +93,24 @@ def _is_immediate(builder: Builder, reference: Wire) -> Wire:
     return builder.compare("ult", reference, LOWEST_ADDRESS)
 
 
+def as_word(builder: Builder, value: Wire) -> Wire:
+    if isinstance(value.type, Buffer):
+        return memory.address(builder, value)
+    if element_of(value.type).is_float:
+        wide = value if value.type is F64 else builder.scalar("extf", value, to=F64)
+        return builder.pure("bitcast", [wide], I64)
+    return value if value.type is I64 else builder.scalar("extui", value, to=I64)
+
+
+def from_word(builder: Builder, word: Wire, type_: Type) -> Wire:
+    if isinstance(type_, Buffer):
+        return _view(builder, word, type_)
+    if element_of(type_).is_float:
+        wide = builder.pure("bitcast", [word], F64)
+        return wide if type_ is F64 else builder.scalar("truncf", wide, to=type_)
+    return word if type_ is I64 else builder.scalar("trunci", word, to=type_)
+
+
 class _Lowering(Rewriter):
     def __init__(self, largest: int) -> None:
         super().__init__()
@@ -145,18 +163,9 @@ class _Lowering(Rewriter):
         values = [builder.constant(1), builder.constant(tag | numbers << _TAG_BITS), *inputs]
         (buffer,) = builder.add("allocate", [builder.constant(size)], [Buffer(I64)])
         for at, value in zip(words, values, strict=True):
-            builder.add("store", [self._word(value), buffer, builder.constant(at)])
+            builder.add("store", [as_word(builder, value), buffer, builder.constant(at)])
         builder.carry(op, CROSSING)
         return memory.address(builder, buffer)
-
-    def _word(self, value: Wire) -> Wire:
-        builder = self.builder
-        if isinstance(value.type, Buffer):
-            return memory.address(builder, value)
-        if element_of(value.type).is_float:
-            wide = value if value.type is F64 else builder.scalar("extf", value, to=F64)
-            return builder.pure("bitcast", [wide], I64)
-        return value if value.type is I64 else builder.scalar("extui", value, to=I64)
 
     def _field(self, op: Op, reference: Wire) -> Wires:
         builder, type_ = self.builder, self.type_of(op.outputs[0])
@@ -168,10 +177,7 @@ class _Lowering(Rewriter):
                 _view(builder, self._or_zeros(reference, word), type_),
                 _load(builder, home, at + 1),
             ]
-        if element_of(type_).is_float:
-            wide = builder.pure("bitcast", [word], F64)
-            return [wide if type_ is F64 else builder.scalar("truncf", wide, to=type_)]
-        return [word if type_ is I64 else builder.scalar("trunci", word, to=type_)]
+        return [from_word(builder, word, type_)]
 
 
 class _Counting:

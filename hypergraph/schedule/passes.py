@@ -7,6 +7,7 @@ from clef.hypergraph.machines import as_machines
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.schedule.buffers import assign_buffers
 from clef.hypergraph.schedule.entry import add_entry
+from clef.hypergraph.schedule.forks import assign_forks, group_forks
 from clef.hypergraph.schedule.heap import lay_out_objects
 from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
@@ -22,9 +23,11 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: reads_first(graph),
     lambda graph, _: as_machines(graph),
     group_tasks,
+    lambda graph, _: group_forks(graph),
     assign_buffers,
     lambda graph, _: place_counts(graph),
     lambda graph, _: lay_out_objects(graph),
+    lambda graph, _: assign_forks(graph),
     lambda graph, _: add_entry(graph),
     assign_threads,
     assign_lanes,

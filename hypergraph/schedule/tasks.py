@@ -1,11 +1,11 @@
 """Heavy sequential statements with no path between them become tasks that run together."""
 
-from collections import defaultdict
 from dataclasses import replace
 
-from clef.hypergraph.estimate import Estimator
+from clef.hypergraph.estimate import Estimator, firing_together
 from clef.hypergraph.graph import PROGRAM, Hypergraph, JointFact, Kind, Op, Region, Wire
-from clef.hypergraph.order import predecessors
+from clef.hypergraph.order import layers
+from clef.hypergraph.recursion import callees
 from clef.hypergraph.rewriter import renamed
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import State
@@ -36,12 +36,21 @@ class _Grouper:
         self._estimates = Estimator(graph, program, (), LARGE_COUNT).of
         self._versions = Versions(program.body, updates_of(graph))
         self._threshold = target.thread_threshold
+        together = firing_together(graph)
+        self._forking = {
+            each.name
+            for each in graph.functions
+            if together and any(not together.isdisjoint(op.outputs) for op in each.body.walk())
+        }
         self.names: dict[Wire, Wire] = {}
         self.facts: list[JointFact] = []
 
     def _is_heavy(self, op: Op) -> bool:
         own = self._estimates[op]
         if own.cost <= self._threshold or own.cost > _MOSTLY_SEQUENTIAL * own.span:
+            return False
+        # A recursion that forks has a use for every thread.
+        if not self._forking.isdisjoint(callees(Region((), (op,), ()))):
             return False
         return not any(isinstance(wire.type, State) for wire in op.reads)
 
@@ -56,18 +65,11 @@ class _Grouper:
         return replace(op, regions=tuple(map(self.region, op.regions)))
 
     def _grouped(self, region: Region, heavy: list[bool]) -> list[Op] | None:
-        """Heavy operations with equally many heavy ones before them cannot depend on each other."""
-        needs, waits = predecessors(region.ops, self._versions)
-        depth: list[int] = []
-        layers: dict[tuple[int, bool], list[Op]] = defaultdict(list)
-        for at, op in enumerate(region.ops):
-            earlier = (each for each in needs[at] | waits[at] if each < at)
-            depth.append(max((depth[each] + heavy[each] for each in earlier), default=0))
-            layers[depth[at], heavy[at]].append(op)
-        if not any(is_heavy and len(ops) > 1 for (_, is_heavy), ops in layers.items()):
+        found = layers(region, heavy, self._versions)
+        if not any(is_heavy and len(ops) > 1 for is_heavy, ops in found):
             return None
         result: list[Op] = []
-        for (_, is_heavy), ops in sorted(layers.items()):
+        for is_heavy, ops in found:
             result.extend(
                 [self._together(ops)] if is_heavy and len(ops) > 1 else map(self._inside, ops)
             )

@@ -28,6 +28,8 @@ HINTS = frozenset(
     {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread"}
     | {"Callee", "ProgramSize", "Countable", "Inline", "Count"}
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
+    | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
+    | {"MayCopy", "CopiesBelow", "FireTogether"}
 )
 FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 
