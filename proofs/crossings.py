@@ -130,13 +130,17 @@ class _Order:
                 for at, (number, is_threaded) in enumerate(self._marks(function.body, False)):
                     self._places[number].append((function.name, at, is_threaded))
 
-    def _marks(self, region: Region, is_threaded: bool) -> Iterator[tuple[int, bool]]:
+    def _marks(
+        self, region: Region, is_threaded: bool, within: frozenset[str] = frozenset()
+    ) -> Iterator[tuple[int, bool]]:
         for op in region.ops:
             if _MARK in op.attributes:
                 yield op.attributes[_MARK], is_threaded
-            piece = self._pieces.get(op.attributes["callee"]) if op.name == "call" else None
-            for inner in [piece] if piece else op.regions:
-                yield from self._marks(inner, is_threaded or op.name == "parallel")
+            callee = op.attributes["callee"] if op.name == "call" else ""
+            if callee in self._pieces and callee not in within:
+                yield from self._marks(self._pieces[callee], is_threaded, within | {callee})
+            for inner in op.regions:
+                yield from self._marks(inner, is_threaded or op.name == "parallel", within)
 
     def precedes(self, earlier: int, later: int) -> bool:
         pairs = [(one, other) for one in self._places[earlier] for other in self._places[later]]

@@ -31,7 +31,7 @@ def test_the_wheel_holds_the_code_rules_targets_and_corpus(tmp_path):
         (folder / name).relative_to(source)
         for folder, _, names in (source / "clef").walk(follow_symlinks=True)
         for name in names
-        if name.endswith((".py", ".bril", ".egg", ".toml", ".ll", ".typed"))
+        if name.endswith((".py", ".bril", ".clef", ".in", ".hvm", ".egg", ".toml", ".ll", ".typed"))
     }
     assert held == wanted
     for folder, suffix in [("rules", ".egg"), ("rules", ".toml"), ("corpus", ".py")]:

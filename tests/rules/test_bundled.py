@@ -16,6 +16,7 @@ from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, normalise
 from clef.hypergraph.types import F32, F64, I1, I8, I64
 from clef.saturate.files import FOLDER
+from tests.frontends.clef.agreement import compiled as clef_compiled
 from tests.hypergraph.agreement import assert_agrees, compiled, loop_count, names, ramp
 from tests.rules.laws import LAWS
 from tests.rules.programs import EXAMPLES
@@ -272,12 +273,30 @@ def test_structured_rules_fire_and_keep_the_meaning(function, make, rules):
     assert_agrees(function, make, stages=("extracted", "scheduled"), native=False, fast_math=True)
 
 
+RECURSION_RULES = (
+    "pure-recursion-is-confluent", "affine-may-be-copied", "no-copies-counted",
+    "count-permitted-copy", "confluent-pairs-fire-together",
+)  # fmt: skip
+SHARING = """
+    let rec both (xs: int[]) n = if n < 2 then xs.Length else both xs (n - 1) + both xs (n - 2)
+    let size = (Console.readln ()).Length
+    printfn "%d" (both (Array.zeroCreate size) size)
+"""
+
+
+@pytest.mark.parametrize("rule", [None, *RECURSION_RULES])
+def test_a_recursion_that_shares_an_array_needs_each_rule_to_fork(rule):
+    regions = clef_compiled(SHARING, without=[rule] if rule else []).regions
+    assert any(each.shape == "irregular" for each in regions) == (rule is None)
+
+
 def test_every_bundled_rule_has_a_test():
     text = "".join(path.read_text() for path in FOLDER.glob("*.egg"))
     tested = {row[0] for row in INTEGER + WIDE + FLOAT + DOUBLE + FAST}
     tested.update(name for example in EXAMPLES for name in example.rules.split())
     tested.update(name for *_, rules in STRUCTURED for name in rules.split())
     tested.update(law.rule for law in LAWS)
+    tested.update(RECURSION_RULES)
     named = re.findall(r':name "(.+?)"', text)
     assert sorted(named) == sorted(tested)
     assert len(named) == len(re.findall(r"^\((?:rule|rewrite|birewrite) ", text, re.MULTILINE))

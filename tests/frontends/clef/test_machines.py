@@ -26,7 +26,7 @@ def test_the_pipeline_has_one_dense_region_two_points_and_one_crossing():
 
 @pytest.mark.parametrize(
     ("last", "slots"),
-    [("0", [0, 0]), ("a", [1, 1]), ("a + b", [2, 2]), ("c", [0, 1]), ("a + b * 0", [1, 1])],
+    [("0", [0, 0]), ("a", [1, 1]), ("a * b", [2, 2]), ("c", [0, 1]), ("a + b * 0", [1, 1])],
 )
 def test_only_what_is_read_later_gets_a_slot(last, slots):
     text = f"""

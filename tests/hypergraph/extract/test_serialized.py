@@ -22,7 +22,7 @@ def test_defaults_apply_and_a_child_stands_for_its_class():
     pair = {"op": "+", "eclass": "B", "children": ["a", "b"], "cost": -2}
     egraph = loads(document(("B", "A", "B"), p=pair, a=LEAF, b=LEAF))
     leaf = ENode("x", 1, (), 1.0)
-    assert egraph.problem.nodes == [ENode("+", 0, (1, 1), -2.0), leaf, leaf]
+    assert egraph.problem.nodes == (ENode("+", 0, (1, 1), -2.0), leaf, leaf)
     assert egraph.problem.roots == (0, 1)
     assert (egraph.class_ids, egraph.node_ids) == (["B", "A"], ["p", "a", "b"])
 

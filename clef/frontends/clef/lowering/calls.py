@@ -8,7 +8,7 @@ from clef.frontends.clef import core
 from clef.frontends.clef.lowering import data, places
 from clef.frontends.clef.lowering.captures import ARGUMENTS
 from clef.frontends.clef.lowering.context import Context, Environment, Unit
-from clef.frontends.clef.lowering.frame import Key, key_of
+from clef.frontends.clef.lowering.frame import key_of
 from clef.frontends.clef.lowering.knowledge import Trait
 from clef.frontends.clef.lowering.layouts import leaves, wire_types
 from clef.frontends.clef.lowering.primitives import primitive
@@ -29,6 +29,7 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.objects import blank
 from clef.hypergraph.types import I1, I64, REFERENCE, Type
+from clef.hypergraph.variables import Key
 
 # A function with no name is expanded at its first few uses in a function, and called after that.
 _MOST_EXPANSIONS = 4

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from clef.frontends.clef import core
 from clef.frontends.clef.derived import Resolver
 from clef.frontends.clef.lowering.captures import Captures
-from clef.frontends.clef.lowering.frame import Frame, Key
+from clef.frontends.clef.lowering.frame import Frame
 from clef.frontends.clef.lowering.knowledge import Effect, Knowledge
 from clef.frontends.clef.lowering.values import Instance, Shape, Value
 from clef.frontends.clef.types import Applied, Bindings, Type, concrete, function_type
 from clef.hypergraph.errors import Location, Refusal
 from clef.hypergraph.graph import Failure, Function, Wire
+from clef.hypergraph.variables import Key
 
 MOST_INSTANCES = 20_000
 

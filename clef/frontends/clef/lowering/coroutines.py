@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clef.frontends.clef.lowering import data
 from clef.frontends.clef.lowering.context import Context, Unit
-from clef.frontends.clef.lowering.frame import STATUS, Key, key_of
+from clef.frontends.clef.lowering.frame import STATUS, key_of
 from clef.frontends.clef.lowering.knowledge import Trait
 from clef.frontends.clef.lowering.layouts import wire_types
 from clef.frontends.clef.lowering.values import Code, Instance, Machine, Taken, Value, plain
@@ -12,6 +12,7 @@ from clef.frontends.clef.types import SEQ, UNIT, Applied, argument
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Attributes, Wire
 from clef.hypergraph.types import I1, I64, REFERENCE, TURN, Type
+from clef.hypergraph.variables import Key
 
 
 def protocol_of(unit: Unit, type_: Applied) -> tuple[Applied, Applied]:

@@ -4,27 +4,18 @@ A failed check does not jump. It sets the status, after which effects are skippe
 and all else runs on harmlessly with blank values.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from clef.frontends.clef.lowering.knowledge import Effect, Reads, Trait
-from clef.hypergraph.builder import Builder, Scope, Wires
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Attributes, Failure, Wire
 from clef.hypergraph.objects import blank
 from clef.hypergraph.types import I1, I64, Scalar, State, Type
+from clef.hypergraph.variables import Key, Level, Variables
 
 # Arithmetic stands outside the arms that ask for it. This much of it needs no branch to sink into.
 _FEW_OPERATIONS = 4
-
-
-class Key(NamedTuple):
-    """One wire's worth of something that changes."""
-
-    owner: Hashable
-    position: int
-    type: Type
 
 
 STATUS = Key("status", 0, I64)
@@ -34,57 +25,13 @@ def key_of(state: State) -> Key:
     return Key("state", 0, state)
 
 
-@dataclass(eq=False)
-class Level:
-    """A region, with the keys that it has set."""
-
-    scope: Scope
-    parent: "Level | None" = None
-    values: dict[Key, Wire] = field(default_factory=dict)
-    own: set[Key] = field(default_factory=set)  # they end with it
-    parameters: dict[Key, Wire] | None = None  # of a loop, made when they are first read
-
-    @property
-    def changed(self) -> list[Key]:
-        return [key for key in self.values if key not in self.own]
-
-
-class Frame:
+class Frame(Variables):
     def __init__(self, failures: dict[Failure, int], effects: set[Effect]) -> None:
-        self.builder = Builder()
+        super().__init__()
         self.zero = self.builder.constant(0)
         self.effects = effects
-        self._level = Level(self.builder.root, values={STATUS: self.zero})
+        self[STATUS] = self.zero
         self._failures = failures
-
-    def __getitem__(self, key: Key) -> Wire:
-        level = self._level
-        while key not in level.values and level.parameters is None and level.parent:
-            level = level.parent
-        return level.values.get(key) or self._from_outside(level, key)
-
-    def _from_outside(self, level: Level, key: Key) -> Wire:
-        if level.parameters is None:
-            (level.values[key],) = self.builder.add("origin", (), [key.type], scope=level.scope)
-            return level.values[key]
-        if key not in level.parameters:
-            level.parameters[key] = self.builder.parameter(key.type, level.scope)
-        return level.parameters[key]
-
-    def __setitem__(self, key: Key, wire: Wire) -> None:
-        self._level.values[key] = wire
-
-    def read(self, keys: Sequence[Key]) -> list[Wire]:
-        return [self[key] for key in keys]
-
-    def assign(self, keys: Sequence[Key], wires: Wires) -> None:
-        self._level.values.update(zip(keys, wires, strict=True))
-
-    def declare(self, owner: Hashable, wires: Wires) -> list[Key]:
-        keys = [Key(owner, at, wire.type) for at, wire in enumerate(wires)]
-        self._level.own.update(keys)
-        self.assign(keys, wires)
-        return keys
 
     def effect(
         self,
@@ -124,11 +71,10 @@ class Frame:
 
     @contextmanager
     def _inside(self, *, is_loop: bool = False) -> Iterator[Level]:
-        outer, location = self._level, self.builder.location
-        self._level = Level(Scope(outer.scope), outer, parameters={} if is_loop else None)
-        with self.builder.inside(self._level.scope):
-            yield self._level
-        self._level, self.builder.location = outer, location
+        location = self.builder.location
+        yield self.enter(is_loop=is_loop)
+        self.leave()
+        self.builder.location = location
 
     def arms[T](self, *builds: Callable[[], T]) -> tuple[list[tuple[Level, T]], bool]:
         """What each gives in a region of its own, and whether all did only a little arithmetic."""
@@ -139,23 +85,16 @@ class Frame:
         added = len(self.builder.definition) - len(self.builder.constants) - before
         return arms, added <= _FEW_OPERATIONS
 
-    def join(self, condition: Wire, arms: Sequence[tuple[Level, Wires]], is_slight: bool) -> Wires:
-        builder, keys = self.builder, [*dict.fromkeys(k for arm, _ in arms for k in arm.changed)]
-        results = [[*(arm.values.get(k) or self[k] for k in keys), *wires] for arm, wires in arms]
-        pairs = [*zip(*results, strict=True)]
-        differing = [(one, other) for one, other in dict.fromkeys(pairs) if one is not other]
-        types = [one.type for one, _ in differing]
+    def join(
+        self, condition: Wire, arms: Sequence[tuple[Level, Wires]], is_slight: bool = False
+    ) -> Wires:
+        pairs = [*zip(arms[0][1], arms[1][1], strict=True)]
+        types = [one.type for one, other in pairs if one is not other]
         is_choice = all(type(each) is Scalar and (is_slight or each is I1) for each in types)
         # A variable keeps its branch, through which the dependence test can see a sum.
-        if is_choice and not keys and not any(arm.scope.ops for arm, _ in arms):
-            outputs: Wires = [self._selected(condition, *pair) for pair in differing]
-        else:
-            regions = [arms[at][0].scope.close([pair[at] for pair in differing]) for at in (0, 1)]
-            outputs = builder.add("branch", [condition], types, None, regions)
-        joined = dict(zip(differing, outputs, strict=True))
-        wires = [joined.get(pair, pair[0]) for pair in pairs]
-        self.assign(keys, wires[: len(keys)])
-        return wires[len(keys) :]
+        if not is_choice or any(arm.changed or arm.scope.ops for arm, _ in arms):
+            return super().join(condition, arms)
+        return [a if a is b else self._selected(condition, a, b) for a, b in pairs]
 
     def _selected(self, condition: Wire, then: Wire, otherwise: Wire) -> Wire:
         builder, known = self.builder, self.builder.constants
@@ -184,7 +123,7 @@ class Frame:
             self[STATUS] = self.zero
             wires = build()
             if self[STATUS] is self.zero:
-                del self._level.values[STATUS]
+                del self.level.values[STATUS]
             return wires
 
         if condition is not None:
@@ -199,19 +138,11 @@ class Frame:
 
     def _close(self, level: Level) -> tuple[list[Key], list[Wire], list[Wire]]:
         """A loop's keys, with their initial and next values."""
-        assert level.parameters is not None
         if level.values[STATUS] is self.zero:
             del level.values[STATUS]
-        for key in level.changed:
-            self._from_outside(level, key)
-        keys = [*level.parameters]
-        initial = [self.zero if key is STATUS else self[key] for key in keys]
-        return keys, initial, [level.values.get(key) or level.parameters[key] for key in keys]
-
-    def _finish(self, level: Level, keys: Sequence[Key], outputs: Wires) -> None:
-        for key, wire in zip(keys, outputs, strict=True):
-            if key in level.values:
-                self[key] = wire
+        keys, wires, following = self.slots(level)
+        initial = [self.zero if k is STATUS else w for k, w in zip(keys, wires, strict=True)]
+        return keys, initial, following
 
     def repeat(self, body: Callable[[], Wire]) -> list[Key]:
         """A loop that runs while `body` gives true, from a clean status. Gives what it changes."""
@@ -222,7 +153,7 @@ class Frame:
             again = builder.all_of(body(), builder.negate(self.failed()))
         keys, initial, following = self._close(level)
         region = level.scope.close([again, *following])
-        self._finish(
+        self.after(
             level, keys, builder.add("loop", initial, [k.type for k in keys], None, [region])
         )
         return level.changed
@@ -251,14 +182,14 @@ class Frame:
         types = [key.type for key in keys]
         if STATUS not in keys:
             region = level.scope.close(following)
-            self._finish(
+            self.after(
                 level, keys, builder.add("for", [count, *initial], types, attributes, [region])
             )
             return level.changed
 
         def run() -> Wires:
             region, inputs = level.scope.close([again, after, *following]), [self.zero, *initial]
-            self._finish(
+            self.after(
                 level, keys, builder.add("loop", inputs, [I64, *types], attributes, [region])[1:]
             )
             return ()

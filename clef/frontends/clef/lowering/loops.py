@@ -6,12 +6,12 @@ from dataclasses import replace
 from clef.frontends.clef import core
 from clef.frontends.clef.lowering import coroutines, data, places
 from clef.frontends.clef.lowering.context import Context, Environment
-from clef.frontends.clef.lowering.frame import Key
 from clef.frontends.clef.lowering.values import Cell, Value
 from clef.frontends.clef.types import INT, LIST, SEQ, element_type
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I1
+from clef.hypergraph.variables import Key
 
 _CONS = 1
 

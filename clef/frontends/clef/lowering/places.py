@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from clef.frontends.clef.lowering import data
 from clef.frontends.clef.lowering.context import Context
-from clef.frontends.clef.lowering.frame import Key, key_of
+from clef.frontends.clef.lowering.frame import key_of
 from clef.frontends.clef.lowering.knowledge import Reads, Trait
 from clef.frontends.clef.lowering.layouts import wire_types
 from clef.frontends.clef.lowering.values import Cell, Site, Value, plain
@@ -18,6 +18,7 @@ from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.operations import UNORDERED
 from clef.hypergraph.types import I8, I64, REFERENCE, Array, State, Type, item_of
+from clef.hypergraph.variables import Key
 
 _OUT_OF_RANGE = "IndexOutOfRangeException", "the index is outside the array"
 
