@@ -23,6 +23,7 @@ from clef.hypergraph.types import I64
 from clef.hypergraph.versions import Versions, updates_of
 
 _FORK = "fork"
+_SMALL = 60  # operations
 
 
 def group_forks(graph: Hypergraph) -> Hypergraph:
@@ -75,15 +76,26 @@ def assign_forks(graph: Hypergraph) -> Hypergraph:
         plain = _Plain(runtime, groups.keys() - own, bodies)
         functions.append(replace(function, body=plain.function(function.body)))
         if own:
-            code = Procedure(twin_of(function.name), scheduled=True)
-            team, me = code.parameter(TEAM), code.parameter()
-            body = _Twin(runtime, own, code, team, me).function(function.body)
-            functions.append(Function(code.name, body, {"public": False}))
+            functions += _twins(runtime, own, function)
     return replace(graph, functions=(*functions, *runtime.finished()))
 
 
 def twin_of(name: str) -> str:
     return f"{name}.twin"
+
+
+def _twins(runtime: stealing.Runtime, group: frozenset[str], function: Function) -> list[Function]:
+    """A small one looks at the offer only on every second level, which LLVM then inlines."""
+    twin, inner = twin_of(function.name), f"{function.name}.inner"
+    is_small = len(group) == 1 and sum(1 for _ in function.body.walk()) <= _SMALL
+    found = []
+    for name in (twin, inner)[: 1 + is_small]:
+        code = Procedure(name, scheduled=True)
+        rewriter = _Twin(runtime, group, code, code.parameter(TEAM), code.parameter())
+        rewriter.polls, rewriter.inner = name == twin, inner if is_small and name == twin else None
+        attributes = {"public": False, "no_inline": name == twin}
+        found.append(Function(name, rewriter.function(function.body), attributes))
+    return found
 
 
 class _Plain(Rewriter):
@@ -115,15 +127,19 @@ class _Twin(Rewriter):
     ) -> None:
         super().__init__(code.builder)
         self._runtime, self._group, self._team, self._me = runtime, group, team, me
+        self.polls = True
+        self.inner: str | None = None
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         builder, types = self.builder, [wire.type for wire in op.outputs]
         own = [self._team.wire, self._me.wire]
         if op.name == "call" and op.attributes["callee"] in self._group:
-            callee = {"callee": twin_of(op.attributes["callee"])}
+            callee = {"callee": self.inner or twin_of(op.attributes["callee"])}
             return builder.add("call", [*own, *self[op.inputs]], types, callee)
         if _FORK not in op.attributes:
             return super().rewrite(op)
+        if not self.polls:
+            return [wire for region in op.regions for wire in self.inline(region, [])]
         captures = [
             wire for wire in dict.fromkeys(op.reads) if self.new[wire] not in builder.constants
         ]

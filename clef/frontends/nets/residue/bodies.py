@@ -7,7 +7,7 @@ that was cut, so the rest of the net is compiled once.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from clef.frontends.nets.residue.terms import (
     Cut,
     End,
     Given,
+    Hole,
     Node,
     Pair,
     Term,
@@ -34,12 +35,24 @@ _MOST_REPEATS, _MOST_STEPS = 3, 200
 _LARGEST_CUT = 100
 
 
+class Chain(NamedTuple):
+    """What a loop has made so far for one port. It is linked to the port when the loop ends."""
+
+    start: Word  # the position of its first word
+    hole: Variable
+
+    def link(self, building: Building, port: Word) -> None:
+        building.link(port, building.code.load(building.own.heap, self.start))
+
+
 class Loop(NamedTuple):
     """The next pair of a rule that feeds itself: the left agent's ports, and the right agent."""
 
     again: Variable
     ports: list[Variable]
     partner: Variable
+    chains: dict[int, Chain]
+    following: Variable  # the left agent, if the loop ends with such a pair
 
 
 @cache
@@ -52,6 +65,11 @@ def size_of(rule: Rule) -> int:
     return sum(isinstance(each, nets.Agent) and bool(each.ports) for each in terms)
 
 
+@lru_cache(1)
+def lefts_of(system: nets.System) -> set[nets.Symbol | None]:
+    return {rule.left.symbol for rule in system.rules}
+
+
 def attributes_of(side: nets.Side, term: Term) -> list[Term]:
     if not isinstance(term, Node) or side.symbol is None:
         return []
@@ -60,6 +78,13 @@ def attributes_of(side: nets.Side, term: Term) -> list[Term]:
         for name, p in zip(side.names, term.ports, strict=True)
         if name in side.attributes
     ]
+
+
+def _word_of(term: Term) -> Word | None:
+    term = resolved(term)
+    return (
+        term.word if isinstance(term, Given) else term.position if isinstance(term, Hole) else None
+    )
 
 
 class Body:
@@ -79,8 +104,11 @@ class Body:
         self._budget, self._loop = budget, loop
         self._applied = Counter[Rule]()  # on this path
         self.feeds_itself = False
+        self.outputs: set[int] = set()  # the ports on which it then builds a chain
+        self._ports: list[Word | None] = []
 
     def fire(self, left: Term, right: Term) -> None:
+        self._ports = [*map(_word_of, left.ports)] if isinstance(left, Node) else []
         self._choose(self._rule, Cut.of((left, right)), is_last=True)
 
     # Rules
@@ -198,6 +226,8 @@ class Body:
             return None
         rule, (left, right) = found
         attributes = [*attributes_of(rule.left, left), *attributes_of(rule.right, right)]
+        if isinstance(left, Hole) or isinstance(right, Hole):
+            return None
         is_small = not any(at > _LARGEST_CUT for at, _ in enumerate(parts(left, right)))
         return found if is_small and all(isinstance(each, Given) for each in attributes) else None
 
@@ -283,18 +313,48 @@ class Body:
     # What is left
 
     def _residue(self, pairs: Sequence[Pair], *, is_last: bool) -> None:
-        building = self._building
-        own = [
-            (at, found) for at, pair in enumerate(pairs) if is_last and (found := self._own(pair))
-        ]
+        building, pairs = self._building, [(resolved(a), resolved(b)) for a, b in pairs]
+        own = [(pair, found) for pair in pairs if is_last and (found := self._own(pair))]
         self.feeds_itself |= bool(own)
-        kept = own[-1] if own and self._loop else None
-        for at, pair in enumerate(pairs):
-            if not kept or at != kept[0]:
-                are_agents = all(symbol_of(resolved(term)) for term in pair)
-                building.link(*[building.word(term) for term in pair], are_agents=are_agents)
-        if kept:
-            self._go_round(*kept[1])
+        extensions = self._extensions(pairs, own[-1][1][0]) if own else {}
+        self.outputs.update(extensions)
+        holes: dict[int, Word] = {}
+        if own and self._loop:
+            pairs.remove(own[-1][0])
+            for at, (hole, tree) in extensions.items():
+                if isinstance(hole, Hole):
+                    pairs = [pair for pair in pairs if hole not in pair]
+                    port = resolved(own[-1][1][0].ports[at])
+                    holes[at] = building.extend(hole, tree, port)
+        for pair in pairs:
+            one, other = sorted(pair, key=lambda term: not isinstance(term, Hole))
+            if isinstance(one, Hole):
+                self._code.store(building.own.heap, one.position, building.word(other))
+            else:
+                self._link(one, other)
+        if own and self._loop:
+            self._go_round(*own[-1][1], holes)
+
+    def _link(self, one: Term, other: Term) -> None:
+        building, lefts = self._building, lefts_of(self._system)
+        one, other = sorted(
+            (one, other), key=lambda each: (not symbol_of(each), symbol_of(each) not in lefts)
+        )
+        known, words = [*map(symbol_of, (one, other))], [building.word(one), building.word(other)]
+        if known[0] and not known[1]:
+            building.meet(words[0], words[1], is_left=known[0] in lefts)
+        else:
+            building.link(words[0], words[1], are_agents=all(known))
+
+    def _extensions(self, pairs: Sequence[Pair], following: Node) -> dict[int, Pair]:
+        """For a port that gets a tree, of which the next round's same port is a leaf: that pair."""
+        found = {}
+        for at, (word, port) in enumerate(zip(self._ports, following.ports, strict=False)):
+            for one, tree in (each for pair in pairs for each in (pair, pair[::-1])):
+                is_open = isinstance(resolved(port), End) and isinstance(tree, Node)
+                if is_open and _word_of(one) is word and resolved(port) in parts(tree):
+                    found[at] = one, tree
+        return found
 
     def _own(self, pair: Pair) -> tuple[Node, Term] | None:
         """The pair, if it is or may be one for the rule that is being compiled."""
@@ -306,21 +366,43 @@ class Body:
                     return left, right
         return None
 
-    def _go_round(self, left: Node, right: Term) -> None:
+    def _go_round(self, left: Node, right: Term, holes: dict[int, Word]) -> None:
+        """A chain that does not go on is linked, and its port starts another."""
         building, code, own, loop = self._building, self._code, self._building.own, self._loop
         assert loop
-        ports, partner = [building.word(port) for port in left.ports], building.word(right)
+        for at in loop.chains:
+            if (
+                isinstance(port := resolved(left.ports[at]), Hole)
+                and port.position is self._ports[at]
+            ):
+                holes[at] = port.position
+        ports = {at: building.word(port) for at, port in enumerate(left.ports) if at not in holes}
+        partner = building.word(right)
+        for at, chain in loop.chains.items():
+            if at not in holes:
+                chain.link(building, loop.ports[at].value)
+            chain.hole.value = holes.get(at, chain.start)
+        for at, word in ports.items():
+            loop.ports[at].value = word
         own.fuel.value -= 1
         goes_on = own.fuel.value > 0
-        if not (is_agent := symbol_of(right) is not None):
+        if symbol_of(right) is None:
             assert self._rule.right.symbol
             partner = building.links.follow(own, partner)
             goes_on &= has_kind(partner, building.records.kinds[self._rule.right.symbol])
         building.release_spares()
+        loop.partner.value = partner
         with code.when(goes_on) as otherwise:
-            for variable, word in zip([*loop.ports, loop.partner], [*ports, partner], strict=True):
-                variable.value = word
             loop.again.value = 1
             otherwise()
-            building.link(building.agent(left.symbol, ports), partner, are_agents=is_agent)
+            loop.following.value = building.word(_looping(left.symbol, loop))
             building.settle_counts()
+
+
+def _looping(symbol: nets.Symbol, loop: Loop) -> Node:
+    """The loop's left agent as it stands."""
+    ports = [
+        Hole(loop.chains[at].hole.value) if at in loop.chains else Given(port.value)
+        for at, port in enumerate(loop.ports)
+    ]
+    return Node(symbol, [*ports])

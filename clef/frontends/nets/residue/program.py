@@ -6,7 +6,6 @@ from collections import defaultdict
 from clef.frontends.nets.residue import heap as header
 from clef.frontends.nets.residue.console import ERRORS, Console
 from clef.frontends.nets.residue.records import KIND_BITS, SMALL, Records
-from clef.frontends.nets.residue.rules import Rules
 from clef.frontends.nets.residue.showing import Shower
 from clef.frontends.nets.residue.worklist import Worklist
 from clef.hypergraph import nets
@@ -35,6 +34,13 @@ class _Image:
         return header.HEADER_SIZE + len(self.words) - size
 
     def word(self, term: nets.Term) -> int:
+        unfilled: list[tuple[int, nets.Term]] = []
+        word = self._placed(term, unfilled)
+        for at, port in unfilled:  # grows
+            self.words[at] = self._placed(port, unfilled)
+        return word
+
+    def _placed(self, term: nets.Term, unfilled: list[tuple[int, nets.Term]]) -> int:
         if isinstance(term, str):
             return self.cells[term] << KIND_BITS
         if isinstance(term, nets.Number):
@@ -42,14 +48,13 @@ class _Image:
             return int(normalise(I64, int(term.value.value) << 1 | 1))
         size = self._records.sizes[self._records.size_class(term.symbol)]
         node = self._node(size) if term.ports else 0
-        for at, port in enumerate(term.ports, node - header.HEADER_SIZE):
-            self.words[at] = self.word(port)
+        unfilled += enumerate(term.ports, node - header.HEADER_SIZE)
         return node << KIND_BITS | self._records.kinds[term.symbol]
 
 
 def translate(program: nets.Program, certified: bool) -> Hypergraph:
     system, records, console = program.system, Records(program), Console([])
-    worklist, image = Worklist(Rules(system, records, console), records, console), _Image(records)
+    worklist, image = Worklist(system, records, console), _Image(records)
     copied = tuple(dict.fromkeys(rule.copies.name for rule in system.rules if rule.copies))
     affine = tuple(symbol.name for symbol in system.symbols if symbol in system.affine)
     worker = worklist.worker(certified=certified, copies=copied, affine=affine)
@@ -108,7 +113,8 @@ def _new_heap(code: Procedure, image: list[int], console: Console) -> Word:
     with code.each(header.HEADER_SIZE) as at:
         code.store(heap, at, 0)
     with code.each(MOST_WORKERS) as at:
-        code.store(heap, at * header.WORKER_SIZE + header.WORKERS + header.SEED, at)
+        for part in (header.SEED, header.STAMP):
+            code.store(heap, at * header.WORKER_SIZE + header.WORKERS + part, at)
     words = code.table(image)
     with code.each(len(image)) as at:
         code.store(heap, at + header.HEADER_SIZE, code.load(words, at))

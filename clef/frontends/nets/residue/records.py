@@ -4,6 +4,8 @@ A *word* is what a port holds. A number has its value above a low bit of 1. Any 
 position in the heap above its *kind*. An agent's kind is its symbol's, and its ports are the words
 at that position. A wire has the kind 0, and is a cell that both its ends name. The first end to be
 linked leaves its partner in the cell, which until then holds 0, and the second takes it out.
+A cell's other word is its maker's *stamp*, which changes whenever that worker lets another see some
+of its nodes. A cell with the current stamp is therefore private, and needs no atomic operation.
 """
 
 from clef.hypergraph.errors import Refusal

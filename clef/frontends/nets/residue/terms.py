@@ -29,7 +29,14 @@ class Given:
     is_followed: bool = False  # it is no wire, or one that has just been seen to be unlinked
 
 
-type Term = End | Node | Given
+@dataclass(eq=False, slots=True)
+class Hole:
+    """The last port of a chain of nodes that nothing else can reach yet."""
+
+    position: Word
+
+
+type Term = End | Node | Given | Hole
 type Pair = tuple[Term, Term]
 
 
@@ -63,7 +70,7 @@ class Cut(NamedTuple):
         ends = Counter(each for each in parts(*pair) if isinstance(each, End))
         return Cut(pair, [end for end, count in ends.items() if count == 1])
 
-    def copy(self, known: Mapping[Given, Term]) -> "Cut":
+    def copy(self, known: Mapping[Term, Term]) -> "Cut":
         """With what the arm knows of some words."""
         ends: dict[End, End] = {}
 

@@ -9,13 +9,15 @@ from functools import cached_property
 
 from clef.frontends.nets.residue import heap as header
 from clef.frontends.nets.residue.console import Console
+from clef.frontends.nets.residue.dispatch import Dispatch
 from clef.frontends.nets.residue.heap import BUSY, HUNGRY, POOL, SPARE_SEGMENTS, Heap, locked
-from clef.frontends.nets.residue.links import Registers
+from clef.frontends.nets.residue.links import FIXED, Registers, restamp
 from clef.frontends.nets.residue.records import HEAP, Records
 from clef.frontends.nets.residue.rules import Rules
 from clef.hypergraph.graph import Function
+from clef.hypergraph.nets import System
 from clef.hypergraph.procedures import Procedure, Word
-from clef.hypergraph.types import I1, I32
+from clef.hypergraph.types import I32
 
 # A segment is the next in its list, its number of words, and up to so many pairs.
 _SEGMENT = 512
@@ -28,8 +30,13 @@ _YIELDS_BEFORE_SLEEP, _NAP = 200, 50
 
 
 class Worklist:
-    def __init__(self, rules: Rules, records: Records, console: Console) -> None:
-        self._rules, self._records, self._console = rules, records, console
+    def __init__(self, system: System, records: Records, console: Console) -> None:
+        self._rules, self._records, self._console = (
+            Rules(system, records, console),
+            records,
+            console,
+        )
+        self._dispatch = Dispatch(system, self._rules, records, console)
         self._heap = Heap(records, console)
 
     def submit(self, code: Procedure, heap: Word, words: list[int]) -> None:
@@ -108,7 +115,7 @@ class Worklist:
     def _spell(self) -> Function:
         """Gives the stack's top."""
         code = Procedure("net.spell")
-        fixed = [code.parameter(HEAP), code.parameter(HEAP), code.parameter(), code.parameter(I1)]
+        fixed = [code.parameter(each) for each in FIXED]
         (heap, stack, me, _), top, fuel = fixed, code.parameter(), code.parameter()
         lists = (
             part + k
@@ -119,7 +126,7 @@ class Worklist:
         own = Registers(code, fixed, [top, fuel, *(code.load(heap, me + each) for each in places)])
         with code.loop() as again:
             own.top.value -= 2
-            self._rules.dispatch(own, *(code.load(stack, own.top.value + k) for k in range(2)))
+            self._dispatch.reduce(own, *(code.load(stack, own.top.value + k) for k in range(2)))
             own.fuel.value -= 1
             again.value = (own.top.value > 0) & (own.fuel.value > 0)
         for place, value in zip(places, own.values[2:], strict=True):
@@ -141,6 +148,7 @@ class Worklist:
 
         with code.loop() as has_worked:
             top = code.variable(*code.call(self._take, heap, stack, rest.value))
+            restamp(code, heap, me)
             before = code.load(heap, me + header.INTERACTIONS)
             with code.when(top.value > 0):
                 with code.loop() as again:
@@ -156,8 +164,10 @@ class Worklist:
                             code.store(stack, top.value - k, word)
                     with code.while_(lambda: top.value > 2 * _HIGH):
                         (top.value,) = code.call(self._share, heap, stack, top.value, 0)
+                        restamp(code, heap, me)
                     with code.when((top.value >= 4) & code.load(heap, HUNGRY).ne(0)):
                         (top.value,) = code.call(self._share, heap, stack, top.value, 1)
+                        restamp(code, heap, me)
                     again.value = top.value > 0
                 code.add_atomically(heap, BUSY, -1)
                 is_brief = code.load(heap, me + header.INTERACTIONS) - before < _BRIEF
