@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from clef import targets
+from clef import actors, targets
 from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
@@ -173,9 +173,11 @@ def schedule_of(
     graph: Hypergraph, options: Options
 ) -> tuple[Hypergraph, tuple[CrossingReport, ...]]:
     """The schedule, checked against the obligations of the crossing record; and that record."""
+    actors.verdict(graph)
     marked, record = mark_crossings(graph)
     scheduled = verify(passes.schedule(marked, targets.resolve(options)))
-    return scheduled, describe_crossings(marked, record, crossings.check(marked, scheduled))
+    crossed = describe_crossings(marked, record, crossings.check(marked, scheduled))
+    return scheduled, (*crossed, *actors.replies(graph))
 
 
 @headroom()

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from clef import actors
 from clef.hypergraph.errors import Location
 from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS
 from clef.hypergraph.types import Vector
+from clef.hypergraph.waits import DISPATCH
 from clef.obstacles import Obstacles
 
 _DENSE_REASONS = {
@@ -28,7 +30,7 @@ _MOST_NAMES = 8
 @dataclass(frozen=True)
 class RegionReport:
     line: int
-    shape: Literal["sequential", "dense", "irregular"]
+    shape: Literal["sequential", "dense", "irregular", "actors"]
     realization: str
     reason: str
     location: Location = field(default=NOWHERE, repr=False)
@@ -69,6 +71,10 @@ def describe_regions(
         return RegionReport(location.line, "dense", realization, reason, location)
 
     reports = [*map(report, sorted(versions)), *_irregular(extracted)]
+    reports += [
+        RegionReport(place.line, "actors", "dispatch", reason, place)
+        for place, reason in actors.regions(extracted)
+    ]
     return tuple(sorted(reports, key=lambda each: each.location))
 
 
@@ -78,7 +84,9 @@ def _irregular(graph: Hypergraph) -> Iterator[RegionReport]:
     copied = {f.members[0]: f.detail for f in graph.facts if f.kind == MAY_COPY}
     forks = {fact.members[0] for fact in graph.facts if fact.kind == FIRE_TOGETHER}
     sites = {
-        op.location: op for op in graph.walk() if op.name == "workers" or forks & {*op.outputs}
+        op.location: op
+        for op in graph.walk()
+        if (op.name == "workers" and DISPATCH not in op.attributes) or forks & {*op.outputs}
     }
     for place, op in sites.items():
         if op.outputs[0] not in together:

@@ -180,6 +180,15 @@ class _Printer:
                 types = f"({_types([amount, buffer])}) -> {result}"
                 kind = "assign" if op.name == "exchange" else "addi"
                 return f"memref.atomic_rmw {kind} {self._names[amount]}, {place} : {types}"
+            case "publish":
+                value, address, position = (self._names[wire] for wire in op.inputs)
+                block = self._value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
+                word = self._value(
+                    f"llvm.getelementptr {block}[{position}] : (!llvm.ptr, i64) -> !llvm.ptr, i64"
+                )
+                return (
+                    f"llvm.store {value}, {word} atomic release {{alignment = 8}} : i64, !llvm.ptr"
+                )
             case "load" | "store" | "load_lanes" | "store_lanes":
                 return self._access(op)
             case "broadcast":

@@ -49,10 +49,11 @@ def called_only(graph: Hypergraph) -> Hypergraph:
 
 def _parameters_by_use(graph: Hypergraph) -> Hypergraph:
     """Put each private function's parameters in the order of their first use."""
-    orders = {}
+    orders, workers = {}, {op.attributes["callee"] for op in graph.walk() if op.name == "workers"}
     for function in graph.functions:
         body = function.body
-        if not function.attributes.get("public") and "yields" not in function.attributes:
+        is_fixed = function.name in workers or "yields" in function.attributes
+        if not function.attributes.get("public") and not is_fixed:
             used = [wire for op in body.walk() if op.name != "call" for wire in op.inputs]
             position = {wire: at for at, wire in enumerate(body.parameters)}
             listed = dict.fromkeys([*used, *body.parameters])

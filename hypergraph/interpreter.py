@@ -27,7 +27,7 @@ from clef.hypergraph.machines import as_machines
 from clef.hypergraph.operations import INPUT_BYTES, ON_OBJECTS, OUTSIDE, SCIENTIFIC_BYTES, unwrapped
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
-from clef.hypergraph.types import F64, Array, Scalar, Type, Vector, element_of, item_of
+from clef.hypergraph.types import F64, I64, Array, Buffer, Scalar, Type, Vector, element_of, item_of
 
 type _Frame = dict[Wire, Any]
 
@@ -63,6 +63,7 @@ class Interpreter:
         self.machine = Machine(out, err or sys.stderr, given)
         self._graph = graph = executable(graph)
         self._bodies = {function.name: function.body for function in graph.functions}
+        self._held: dict[int, Any] = {}
 
     def script(self, words: Sequence[str] = ()) -> int:
         graph, line = self._graph, CommandLine.of(self._graph)
@@ -173,7 +174,8 @@ class Interpreter:
                 return _outside(op, values, machine)
             case "data":
                 dtype = storage_dtype(item_of(op.output.type))
-                return [Memory(np.array(attributes["values"], dtype))]
+                cells, variable = np.array(attributes["values"], dtype), attributes.get("variable")
+                return [machine.variable(variable, cells) if variable else Memory(cells)]
             case "view":
                 return [machine.view(values[0], element_of(op.output.type))]
             case "add_atomically" | "exchange":
@@ -181,7 +183,25 @@ class Interpreter:
                 values[1].write(values[2], values[0] + old * (op.name != "exchange"))
                 return [old]
             case "effect":
+                if "viewed" in attributes:
+                    at = attributes["viewed"] + 1
+                    values[at] = machine.view(values[at], I64)
                 return [None, *self._plain(unwrapped(op), values[1:])]
+            case "home":
+                return [
+                    machine.address(machine.variable("home", np.zeros(attributes["words"], "i8")))
+                ]
+            case "publish":
+                machine.view(values[1], I64).write(values[2], values[0])
+                return []
+            case "hold":
+                self._held[address := machine.address(machine.allocate(1, Buffer(I64)))] = values[0]
+                return [address]
+            case "take":
+                machine.free(machine.addressed[values[0]])
+                return [self._held.pop(values[0])]
+            case "identity":
+                return [id(values[0])]
             case "workers":
                 return self._region(
                     self._bodies[attributes["callee"]], [None, 0, 1, *values[1:]], {}

@@ -20,6 +20,12 @@ type _Writes = list[tuple[tuple[int, ...], Number]]
 LOWEST_ADDRESS = 4096
 
 
+_NOTHING_AND_ZERO = (
+    "madvise", "fflush", "getenv", "sched_yield", "omp_in_parallel", "omp_get_thread_num",
+    "sem_init", "sem_post",
+)  # fmt: skip
+
+
 class ExitError(Exception):
     """The program has ended itself, with the status that is the argument."""
 
@@ -102,6 +108,11 @@ class Machine:
         self.out, self.err, self._input = out, err, io.BytesIO(given)
         self.allocated: set[Memory] = set()
         self.addressed: list[Any] = [None] * LOWEST_ADDRESS
+        self._variables: dict[str, Memory] = {}
+        self._time = [0, 0]  # it passes only in a wait that has a limit
+
+    def variable(self, name: str, initial: np.ndarray) -> Memory:
+        return self._variables.setdefault(name, Memory(initial))
 
     def allocate(self, count: int, type_: Type) -> Memory:
         assert isinstance(type_, Buffer)
@@ -167,16 +178,11 @@ class Machine:
                 return os.sysconf(values[0])
             case "omp_get_max_threads":
                 return 1
-            case (
-                "madvise"
-                | "fflush"
-                | "getenv"
-                | "clock_gettime"
-                | "sched_yield"
-                | "omp_in_parallel"
-            ):
-                pass
-            case _:
+            case "clock_gettime":
+                at[values[1]].cells[:] = self._time
+            case "sem_clockwait":
+                self._time = max(self._time, at[values[2]].cells.tolist())
+            case _ if name not in _NOTHING_AND_ZERO:
                 raise MalformedGraphError(f"the interpreter has no model of {name}")
         return 0
 

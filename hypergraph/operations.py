@@ -79,6 +79,8 @@ ON_VALUES = {
     # state, values -> state. Some number of workers, one at least, each call `callee` with a state,
     # their own number, how many they are, and the values. They may run at the same time or in turn.
     "workers": Signature("wx*", "w", attributes=("callee",)),
+    # -> the address of the program's one block of so many `words`, which start as zeros.
+    "home": Signature("", "n", attributes=("words",)),
     # -> the vector of `values`.
     "table": Signature("", "a", attributes=("values",)),
     # mask, vectors of its length -> their elements where it is true, in order.
@@ -122,6 +124,13 @@ ON_MEMORY = {
     "add_atomically": Signature("nbn", "n"),
     # value, buffer, position -> the element that the value has replaced, in one atomic step.
     "exchange": Signature("nbn", "n"),
+    # value, address, position. A store that other threads see after all the accesses before it.
+    "publish": Signature("nnn", ""),
+    # A reference and its count -> an address, which is the only thing that keeps the object; back
+    # again; and a number that tells an object from the others that are alive.
+    "hold": Signature("r", "n"),
+    "take": Signature("n", "r"),
+    "identity": Signature("r", "n"),
     # buffer, position, optional mask -> an element, or consecutive ones as a vector.
     "load": Signature("bns*", "x"),
     # value, buffer, position, optional mask.
@@ -165,7 +174,11 @@ CROSSING, UNORDERED = "crossing", "unordered"
 
 
 def unwrapped(effect: Op) -> Op:
-    attributes = {name: each for name, each in effect.attributes.items() if name != "operation"}
+    attributes = {
+        name: each
+        for name, each in effect.attributes.items()
+        if name not in ("operation", "viewed")
+    }
     name = effect.attributes["operation"]
     return Op(name, effect.inputs[1:], effect.outputs[1:], attributes, (), effect.location)
 

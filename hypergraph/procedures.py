@@ -15,7 +15,7 @@ from clef.hypergraph.variables import Key, Level, Variables
 
 # The console's state stands for the memory too.
 _STATE = Key("state", 0, CONSOLE)
-_CLOCK_MONOTONIC = 1
+CLOCK_MONOTONIC = 1
 
 type Operand = Word | int | float
 
@@ -78,16 +78,16 @@ class Variable:
 
 
 class Procedure:
-    """A function under construction. In a scheduled graph it has no state, and may go on with
-    another's builder."""
+    """A function under construction. In a scheduled graph it has no state. With `variables` it
+    goes on in another function."""
 
     def __init__(
-        self, name: str, *, scheduled: bool = False, builder: Builder | None = None
+        self, name: str, *, scheduled: bool = False, variables: Variables | None = None
     ) -> None:
         self.name, self._scheduled = name, scheduled
-        self.variables = Variables(builder)
+        self.variables = variables or Variables()
         self.builder = self.variables.builder
-        if not scheduled:
+        if not scheduled and not variables:
             self.variables[_STATE] = self.builder.parameter(CONSOLE)
 
     def word(self, value: Operand | Wire, type_: Type = I64) -> Word:
@@ -172,7 +172,7 @@ class Procedure:
 
     # Effects
 
-    def _add(
+    def add(
         self, name: str, inputs: Sequence[Operand], types: Sequence[Type], attributes: Attributes
     ) -> list[Word]:
         wires = [self.word(each).wire for each in inputs]
@@ -194,36 +194,36 @@ class Procedure:
         self, callee: str, arguments: Sequence[Operand], results: Sequence[Type] = ()
     ) -> list[Word]:
         """For a function that is not finished yet, as one that calls itself."""
-        return self._add("call", arguments, results, {"callee": callee})
+        return self.add("call", arguments, results, {"callee": callee})
 
     def workers(self, callee: Function, *arguments: Operand) -> None:
-        self._add("workers", arguments, (), {"callee": callee.name})
+        self.add("workers", arguments, (), {"callee": callee.name})
 
     def c(self, name: str, *arguments: Operand, result: Scalar = I32) -> Word:
         """A function of C that is not variadic. A pointer is an I64, as is a plain integer here."""
         attributes = {"callee": name, "pointers": (), "fixed": None, "models": None}
-        return self._add("foreign", arguments, [result], attributes)[0]
+        return self.add("foreign", arguments, [result], attributes)[0]
 
     def now(self) -> Word:
         """In nanoseconds."""
         time = self.allocate(2)
-        self.c("clock_gettime", self.word(_CLOCK_MONOTONIC, I32), self.address(time))
+        self.c("clock_gettime", self.word(CLOCK_MONOTONIC, I32), self.address(time))
         nanoseconds = self.load(time, 0) * 1_000_000_000 + self.load(time, 1)
         self.free(time)
         return nanoseconds
 
     def allocate(self, count: Operand, element: Scalar = I64) -> Word:
-        return self._add("allocate", [count], [Buffer(element)], {})[0]
+        return self.add("allocate", [count], [Buffer(element)], {})[0]
 
     def free(self, buffer: Word) -> None:
-        self._add("free", [buffer], (), {})
+        self.add("free", [buffer], (), {})
 
     def address(self, buffer: Word) -> Word:
-        return self._add("address", [buffer], [I64], {})[0]
+        return self.add("address", [buffer], [I64], {})[0]
 
     def table(self, values: Sequence[int], element: Scalar = I64) -> Word:
         """A buffer of constants."""
-        return self._add("data", (), [Buffer(element)], {"values": (*values,) or (0,)})[0]
+        return self.add("data", (), [Buffer(element)], {"values": (*values,) or (0,)})[0]
 
     def text(self, content: str) -> Word:
         """The address of its UTF-8, with a 0 after it."""
@@ -231,14 +231,14 @@ class Procedure:
         return self.address(self.table([(byte ^ 128) - 128 for byte in encoded], I8))
 
     def load(self, buffer: Word, at: Operand) -> Word:
-        return self._add("load", [buffer, at], [item_of(buffer.wire.type)], {})[0]
+        return self.add("load", [buffer, at], [item_of(buffer.wire.type)], {})[0]
 
     def store(self, buffer: Word, at: Operand, value: Operand) -> None:
-        self._add("store", [self.word(value, item_of(buffer.wire.type)), buffer, at], (), {})
+        self.add("store", [self.word(value, item_of(buffer.wire.type)), buffer, at], (), {})
 
     def add_atomically(self, buffer: Word, at: Operand, amount: Operand) -> Word:
         """It and `exchange` give the element as it was."""
-        return self._add("add_atomically", [amount, buffer, at], [I64], {})[0]
+        return self.add("add_atomically", [amount, buffer, at], [I64], {})[0]
 
     def exchange(self, buffer: Word, at: Operand, value: Operand) -> Word:
-        return self._add("exchange", [value, buffer, at], [I64], {})[0]
+        return self.add("exchange", [value, buffer, at], [I64], {})[0]

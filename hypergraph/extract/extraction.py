@@ -17,6 +17,7 @@ from clef.hypergraph.extract.solving import repriced, solve
 from clef.hypergraph.graph import Hypergraph, JointFact, Wire
 from clef.hypergraph.recursion import recursions
 from clef.hypergraph.terms import Terms
+from clef.hypergraph.waits import has_actors
 
 
 class Extraction(NamedTuple):
@@ -69,7 +70,7 @@ def _program(egraph: EGraph, terms: Terms) -> Hypergraph:
 def _irregular(egraph: EGraph, graph: Hypergraph) -> Iterator[JointFact]:
     """Whatever a user's rules say, nothing fires together without its certificate."""
     numbers = egraph.source.functions
-    if not egraph.systems:
+    if not egraph.systems or has_actors(graph):
         return
     members: list[tuple[str, tuple[Wire, ...]]] = [
         (name, tuple(op.outputs[0] for op in ops))

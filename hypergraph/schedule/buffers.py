@@ -13,7 +13,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import firing_together, independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.objects import layout_of
-from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of, unwrapped
+from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of
 from clef.hypergraph.schedule import (
     compression,
     maps,
@@ -194,10 +194,8 @@ class _Buffers(Nests):
         elif op.name in OUTSIDE:
             if given := outside.lower(self, op):
                 self._give(op.outputs[-1], given)
-        elif op.name == "effect":
-            self.new.update(zip(op.outputs[1:], self.rewrite(unwrapped(op)), strict=True))
-        elif op.name == "workers":
-            workers.lower(self, op, together=op.output in self._together)
+        elif op.name in workers.OPERATIONS:
+            workers.lower(self, op, self._together)
         elif op.name == "compress":
             for wire, stored in zip(op.outputs, compression.compress(self, op), strict=True):
                 self._give(wire, stored)

@@ -55,7 +55,9 @@ def _counts_on_threads(graph: Hypergraph) -> bool:
     """Only then need counting be atomic."""
     bodies = {function.name: function.body for function in graph.functions}
     threaded = (
-        op for op in graph.walk() if op.name == "concurrent" or "independent" in op.attributes
+        op
+        for op in graph.walk()
+        if op.name in ("concurrent", "parallel") or "independent" in op.attributes
     )
     pending = [region for op in threaded for region in op.regions]
     for region in pending:  # grows
@@ -130,6 +132,8 @@ class _Lowering(Rewriter):
                 return [builder.select(_is_immediate(builder, inputs[0]), inputs[0], tag)]
             case "field":
                 return self._field(op, inputs[0])
+            case "hold" | "take" | "identity":
+                return inputs
             case "retain" | "release":
                 return builder.add("call", inputs, (), {"callee": f"object.{op.name}"})
             case "allocate" if op.output.type == Buffer(REFERENCE):
@@ -220,9 +224,26 @@ class _Counting:
         (is_last,) = builder.branch(
             _is_immediate(builder, reference),
             lambda: [builder.constant(0, I1)],
-            lambda: [builder.compare("eq", self._add(reference, -1), 1)],
+            lambda: self._drops_last(reference),
         )
         return builder.branch(is_last, then, lambda: otherwise)
+
+    def _drops_last(self, reference: Wire) -> Wires:
+        builder = self._builder
+
+        def drop() -> Wires:
+            return [builder.compare("eq", self._add(reference, -1), 1)]
+
+        if not self._is_shared:
+            return drop()
+
+        def clear() -> Wires:
+            _store(builder, reference, _COUNT, builder.constant(0))
+            return [is_only]
+
+        # No other thread can come by the only reference.
+        is_only = builder.compare("eq", _load(builder, reference, _COUNT), 1)
+        return builder.branch(is_only, clear, drop)
 
     def _release(self, reference: Wire) -> None:
         call = {"callee": _DESTROY}

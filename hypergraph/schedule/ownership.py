@@ -105,4 +105,4 @@ def _split(op: Op) -> tuple[Sequence[Wire], Sequence[Wire]]:
     """The wires whose counts an operation takes, and those that it needs until it ends."""
     if op.name in LOOPS:
         return op.inputs, op.regions[0].captures
-    return op.inputs[: {"construct": len(op.inputs), "store": 1}.get(op.name, 0)], ()
+    return op.inputs[: {"construct": len(op.inputs), "store": 1, "hold": 1}.get(op.name, 0)], ()

@@ -18,18 +18,27 @@ from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
 from clef.hypergraph.sinking import sink
+from clef.hypergraph.waits import has_actors
 
-PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
+type _Pass = Callable[[Hypergraph, Target], Hypergraph]
+
+
+def _unless_actors(one_pass: _Pass) -> _Pass:
+    """The threads of a program that has actors are its scheduler's."""
+    return lambda graph, target: graph if has_actors(graph) else one_pass(graph, target)
+
+
+PASSES: list[_Pass] = [
     lambda graph, _: reads_first(graph),
     lambda graph, _: as_machines(graph),
-    group_tasks,
+    _unless_actors(group_tasks),
     lambda graph, _: group_forks(graph),
     assign_buffers,
     lambda graph, _: place_counts(graph),
     lambda graph, _: lay_out_objects(graph),
     lambda graph, _: assign_forks(graph),
     lambda graph, _: add_entry(graph),
-    assign_threads,
+    _unless_actors(assign_threads),
     assign_lanes,
     legalise,
     lambda graph, _: prune(graph),

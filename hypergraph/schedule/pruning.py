@@ -5,7 +5,16 @@ from dataclasses import replace
 from clef.hypergraph.canonical import called_only
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 
-_EFFECTS = {"store", "store_lanes", "free", "call", "foreign", "add_atomically", "exchange"}
+_EFFECTS = {
+    "store",
+    "store_lanes",
+    "free",
+    "call",
+    "foreign",
+    "add_atomically",
+    "exchange",
+    "publish",
+}
 
 
 def prune(graph: Hypergraph) -> Hypergraph:

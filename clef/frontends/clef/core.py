@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from clef.frontends.clef.types import Applied, Type
 from clef.hypergraph.errors import PRELUDE as PRELUDE
 from clef.hypergraph.errors import Location
+from clef.hypergraph.waits import Waits
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -241,3 +242,4 @@ class Program:
     library: Library
     body: Expression  # the top-level statements, then `main`; its value is the exit status
     warnings: tuple[str, ...] = ()
+    waits: Waits | None = None  # if it has actors

@@ -46,12 +46,14 @@ class Definition:
     parameters: tuple[Variable, ...] = ()
     cases: list[Case] = field(default_factory=list, repr=False)
     is_record: bool = False
+    is_built_in: bool = False  # it is the prelude's
 
 
 INT, FLOAT, BOOL, CHAR, STRING = map(Applied, ("int", "float", "bool", "char", "string"))
 UNIT = Applied("*")
 # The built-in heads that take one argument.
 ARRAY, REF, SEQ, ASYNC = "array", "ref", "seq", "Async"
+ACTOR = "MailboxProcessor"  # the name of a definition
 
 LIST = Definition("list", (Variable(name="a"),))
 LIST.cases += [

@@ -10,7 +10,14 @@ from clef.frontends.clef.checking.annotations import (
     has_attribute,
     require_distinct,
 )
-from clef.frontends.clef.checking.context import Checked, Context, Statement, binding, block
+from clef.frontends.clef.checking.context import (
+    NOTHING,
+    Checked,
+    Context,
+    Statement,
+    binding,
+    block,
+)
 from clef.frontends.clef.checking.patterns import Patterns
 from clef.frontends.clef.checking.scopes import UnionCase, Value
 from clef.frontends.clef.checking.unification import arguments_of
@@ -29,6 +36,10 @@ from clef.frontends.clef.types import (
 from clef.hypergraph.errors import Location
 
 ENTRY_POINT = function_type(Applied(ARRAY, (STRING,)), INT)
+
+_ONLY_FUNCTIONS = (
+    "`let rec` can only define functions and actors; give this a parameter, such as `()`"
+)
 
 # A name that a `let` brings into scope, with the binding that it is from.
 type Declared = tuple[syntax.Binding, Value]
@@ -221,6 +232,53 @@ def _matched(
 def _recursive(
     context: Context, group: Sequence[syntax.Binding], statements: list[Statement]
 ) -> list[Declared]:
+    """Its actors get their addresses first, and are launched last."""
+    actors = {each: _reserved(context, each, statements) for each in group if _is_start(each)}
+    declared = _functions(context, [each for each in group if each not in actors], statements)
+    for written, value in actors.items():
+        statements.append(core.Bind(None, _launched(context, written, value.binder)))
+    return [*declared, *actors.items()]
+
+
+def _is_start(written: syntax.Binding) -> bool:
+    value = written.value
+    if written.parameters or written.is_mutable or not isinstance(value, syntax.Apply):
+        return False
+    callee = value.function
+    name = callee.path[-1] if isinstance(callee, syntax.Name) else getattr(callee, "name", "")
+    return name.startswith("Start")
+
+
+def _reserved(context: Context, written: syntax.Binding, statements: list[Statement]) -> Value:
+    if (name := _name(context, written)) is None:
+        raise context.error(written.location, _ONLY_FUNCTIONS)
+    location = written.value.location
+    actor = context.call("Launch.reserved", location, Checked(NOTHING, UNIT, location))
+    value = Value(core.Binder(name, actor.type, written.location))
+    statements.append(core.Bind(value.binder, actor.expression))
+    context.scope.declare(name, value)
+    context.unify(_signature(context, written), actor.type, written.location)
+    return value
+
+
+def _launched(context: Context, written: syntax.Binding, actor: core.Binder) -> core.Expression:
+    match context.check(written.value, actor.type):
+        case core.Apply(core.Apply(core.Use(start, type_), (line,)), (given,), location) if (
+            start in context.known.located
+        ):
+            _, rest = context.parts(type_, "->", 2, location)
+            parameter, _ = context.parts(rest, "->", 2, location)
+            arguments = Checked(line, INT, location), context.use(actor, location)
+            last = Checked(given, parameter, location)
+            return context.call(f"Launch.{start.name}", location, *arguments, last).expression
+    raise context.error(written.location, _ONLY_FUNCTIONS)
+
+
+def _functions(
+    context: Context, group: Sequence[syntax.Binding], statements: list[Statement]
+) -> list[Declared]:
+    if not group:
+        return []
     solver, outer = context.solver, context.type_variables
     solver.level += 1
     heads = []
@@ -230,8 +288,7 @@ def _recursive(
             body = body.value
         is_function = written.parameters or isinstance(body, syntax.Lambda | syntax.Function)
         if name is None or written.is_mutable or not is_function:
-            message = "`let rec` can only define functions; give this a parameter, such as `()`"
-            raise context.error(written.location, message)
+            raise context.error(written.location, _ONLY_FUNCTIONS)
         context.type_variables = dict(outer)
         binder = core.Binder(name, _signature(context, written), written.location)
         value = Value(

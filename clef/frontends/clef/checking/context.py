@@ -45,6 +45,7 @@ class Known:
     values: dict[str, Value] = field(default_factory=dict)
     externs: dict[core.Binder, list[core.Binder]] = field(default_factory=dict)
     definitions: dict[str, Definition] = field(default_factory=dict)  # by their own names
+    located: set[core.Binder] = field(default_factory=set)  # each use is given its line first
 
     @property
     def option(self) -> Definition | None:
@@ -159,6 +160,14 @@ class Context:
 
     def instance(
         self, value: Value, location: Location, copies: dict[Variable, Variable] | None = None
+    ) -> Checked:
+        found = self._instance(value, location, copies)
+        if value.binder in self.known.located and not self.source.is_prelude:
+            return self.call(found, location, constant(location.line, location))
+        return found
+
+    def _instance(
+        self, value: Value, location: Location, copies: dict[Variable, Variable] | None
     ) -> Checked:
         if not value.is_generic:
             return self.use(value.binder, location)

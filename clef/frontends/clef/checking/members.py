@@ -1,5 +1,6 @@
 """Names and dots: what they refer to, what can be assigned through them, and indexing."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from clef.frontends.clef import core, syntax
@@ -11,6 +12,7 @@ from clef.frontends.clef.checking.records import position_of
 from clef.frontends.clef.checking.scopes import UnionCase, Value, is_from_prelude, suggestion
 from clef.frontends.clef.checking.unification import GENERIC, head_of, member_types
 from clef.frontends.clef.types import (
+    ACTOR,
     ARRAY,
     BOOL,
     INT,
@@ -32,6 +34,7 @@ _HEADS: dict[str | Definition, str] = {
     ARRAY: "Array", LIST: "List", SEQ: "Seq", "string": "String", "int": "Int", "float": "Float",
     "char": "Char", "bool": "Bool",
 }  # fmt: skip
+_CLASSES = "Lazy", ACTOR, "AsyncReplyChannel", "Channel"
 
 
 class Reference(NamedTuple):
@@ -63,6 +66,11 @@ def reference(
     match written:
         case syntax.Name(path):
             return _path(context, path, written.location, arguments)
+        case syntax.Dot(syntax.TypeApplication(syntax.Name(path)) as applied, name) if (
+            context.scope.type(path) and not context.scope.value(path)
+        ):
+            member = syntax.Name((*path, name), applied.location)
+            return _type_application(context, replace(applied, value=member))
         case syntax.Dot(value, name):
             return _member(context, context.infer(value), name, written.location, arguments)
         case syntax.TypeApplication():
@@ -139,7 +147,9 @@ def _module_of(context: Context, type_: Type) -> str:
         return "Any"
     if head is context.known.option:
         return "Option"
-    return "Lazy" if head is context.known.definitions.get("Lazy") else _HEADS.get(head, "Any")
+    if isinstance(head, Definition) and head.is_built_in and head.name in _CLASSES:
+        return head.name
+    return _HEADS.get(head, "Any")
 
 
 def _member(
@@ -159,10 +169,10 @@ def _member(
         # Only a string has most of the members that there are.
         owners = [
             m
-            for m in (*_HEADS.values(), "Option", "Lazy")
+            for m in (*_HEADS.values(), "Option", *_CLASSES)
             if f"Members.{m}.{name}" in context.known.values
         ]
-        if len(owners) == 1:
+        if len(owners) == 1 or owners[:1] == [ACTOR]:
             candidates += [each.replace(".Any.", f".{owners[0]}.") for each in candidates]
     elif (module == "Any" or candidates[0] not in context.known.values) and (
         own := _own_member(context, owner, type_, name, location)

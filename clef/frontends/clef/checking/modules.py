@@ -14,7 +14,7 @@ from clef.frontends.clef.checking.context import Context, Statement
 from clef.frontends.clef.checking.control import discarding, dropped
 from clef.frontends.clef.checking.scopes import FOREIGN_ROOTS, Namespace, Value, is_from_prelude
 from clef.frontends.clef.checking.unification import head_of
-from clef.frontends.clef.types import Definition
+from clef.frontends.clef.types import ACTOR, Definition
 
 # Programs open `Format` and `Parse`, which have these names too, and still convert with them.
 CONVERSIONS = ("int", "int64", "float", "char", "string")
@@ -71,6 +71,8 @@ class Declarations:
                 if self.entry_point is not None:
                     raise context.error(attribute.location, "a program has only one entry point")
                 self.entry_point = value
+            elif attribute.name == "CallerLine" and context.source.is_prelude:
+                context.known.located.add(value.binder)
             elif attribute.name == "Overload":
                 extern = context.known.values.get("".join(attribute.arguments))
                 if not context.source.is_prelude:
@@ -87,13 +89,25 @@ class Declarations:
     def _types(self, group: syntax.Types, into: Namespace) -> None:
         context = self.context
         for written, exports in zip(group.definitions, define_types(context, group), strict=True):
+            definition = head_of(exports.types[written.name].type)
+            if (
+                definition is context.known.definitions.get(ACTOR, "")
+                and not context.source.is_prelude
+            ):
+                # So that `Agent.Start` follows `type Agent<'T> = MailboxProcessor<'T>`.
+                starts = {
+                    n.removeprefix(f"{ACTOR}."): v
+                    for n, v in context.known.values.items()
+                    if n.startswith(f"{ACTOR}.")
+                }
+                exports.modules[written.name] = (Namespace(values={**starts}),)
             context.scope.open(exports)
             if written.is_private:
                 into.private |= {written.name, *exports.values}
             if context.source.is_prelude or not written.is_private:
                 into.include(exports)
-            definition = head_of(exports.types[written.name].type)
             if context.source.is_prelude and isinstance(definition, Definition):
+                definition.is_built_in = True
                 context.known.definitions.setdefault(definition.name, definition)
                 context.solver.range = context.known.definitions.get("Range")
 

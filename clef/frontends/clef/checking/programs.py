@@ -3,13 +3,23 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from clef.frontends.clef import core, prelude
+from clef.frontends.clef.actors.flows import waits_of
+from clef.frontends.clef.actors.pauses import pausing
 from clef.frontends.clef.checking import expressions
 from clef.frontends.clef.checking.annotations import built_in_types
-from clef.frontends.clef.checking.context import NOTHING, Checked, Context, Known, Statement
+from clef.frontends.clef.checking.context import (
+    NOTHING,
+    Checked,
+    Context,
+    Known,
+    Statement,
+    function,
+)
 from clef.frontends.clef.checking.modules import Declarations
 from clef.frontends.clef.checking.scopes import Namespace
 from clef.frontends.clef.checking.unification import TYPE_SIZE_LIMIT, TypeTooLargeError, measure
@@ -24,6 +34,7 @@ from clef.frontends.clef.types import (
     concrete,
     variables_in,
 )
+from clef.hypergraph.errors import Location
 from clef.hypergraph.headroom import headroom
 
 
@@ -65,7 +76,7 @@ def _prelude() -> _Prelude:
     known, root = Known(), Namespace(types=built_in_types())
     statements: list[Statement] = []
     for name in prelude.FILES:
-        text = Path(prelude.__file__).with_name(name).read_text(encoding="utf-8")
+        text = (Path(prelude.__file__).parent / name).read_text(encoding="utf-8")
         statements += _declared(Source(core.PRELUDE + name, text), known, root, root).statements
     # No program may solve an unknown of the prelude, which the next one would see.
     for each in statements:
@@ -106,7 +117,20 @@ def check(source: Source) -> core.Program:
     declarations = _declared(source, known, public, Namespace())
     body = core.Block(tuple(declarations.statements), _exit_status(declarations))
     warnings = sorted(declarations.context.warnings)
-    return core.Program(library, body, tuple(source.warning(*each) for each in warnings))
+    program = core.Program(library, body, tuple(source.warning(*each) for each in warnings))
+    used = {each.binder for each in declarations.context.instances} | declarations.context.used
+    if any(each.location.file.startswith(core.PRELUDE + prelude.ACTORS) for each in used):
+        return _with_actors(program, declarations.context)
+    return program
+
+
+@headroom()
+def _with_actors(program: core.Program, context: Context) -> core.Program:
+    """It becomes the main part of Ariel's."""
+    location, body = Location(context.source.name, 1, 1), pausing(program.body, program.library)
+    main = function([core.Binder("_", UNIT, location)], body, INT, location)
+    whole = context.call("Ariel.system", location, main).expression
+    return replace(program, body=whole, waits=waits_of(program.body, program.library))
 
 
 def read(path: Path) -> core.Program:

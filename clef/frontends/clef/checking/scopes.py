@@ -15,7 +15,7 @@ UNSUPPORTED = frozenset(
     single decimal bigint obj exn voption nativeptr byref Byte SByte Int16 UInt16 UInt32 UInt64
     Single Decimal BigInteger Object Exception Map Set set dict Dictionary HashSet ResizeArray Queue
     Stack StringBuilder Array2D Array3D array2D DateTime TimeSpan Guid Random Task Span NativePtr
-    File Regex Stopwatch MailboxProcessor ValueSome ValueNone ValueOption raise box unbox typeof
+    File Regex Stopwatch ValueSome ValueNone ValueOption raise box unbox typeof
     sizeof nameof null""".split()  # noqa: SIM905
 )
 # Namespaces whose members are, if we have them at all, at the top of the prelude.

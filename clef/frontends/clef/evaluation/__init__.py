@@ -20,7 +20,7 @@ def evaluate(
     outside = Outside(words, stdin, out, err)
     with headroom():
         try:
-            status = int(Machine(program.library, outside).run(program.body))
+            status = int(Machine(program, outside).run(program.body))
         except ExitError as leaving:
             status = leaving.status
         except FailureError as failure:

@@ -14,6 +14,7 @@ from clef.frontends.clef.evaluation.patterns import matches
 from clef.frontends.clef.evaluation.primitives import primitive
 from clef.frontends.clef.evaluation.structure import binders_used, children, type_of
 from clef.frontends.clef.evaluation.suspensions import compile_steps
+from clef.frontends.clef.evaluation.threads import Threads
 from clef.frontends.clef.evaluation.values import (
     NOTHING,
     Code,
@@ -33,8 +34,9 @@ _ALWAYS = core.Literal(True, types.BOOL)
 class Machine:
     """The prelude's names, which are in no frame."""
 
-    def __init__(self, library: core.Library, outside: Outside) -> None:
-        self.library = library
+    def __init__(self, program: core.Program, outside: Outside) -> None:
+        self.library = library = program.library
+        self._threads = Threads(outside, has_actors=program.waits is not None)
         self.globals: Frame = {}
         self.defined: set[Binder] = set()  # by a `Define`, anywhere
         self._outside = outside
@@ -63,7 +65,7 @@ class Machine:
             return self.instance(overload, type_)
         if derived := self._resolver.derived(binder, type_):
             return self.run(derived)
-        return primitive(binder.name, type_, self._outside)
+        return primitive(binder.name, type_, self._outside, self._threads)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Outside:
 
     def sleep(self, milliseconds: int) -> None:
         self.flush()
-        time.sleep(milliseconds / 1000)
+        time.sleep(max(milliseconds, 0) / 1000)
 
     def argument_bytes(self) -> str:
         return b"".join(os.fsencode(word) + b"\0" for word in self.words).decode("latin-1")

@@ -7,6 +7,7 @@ from typing import NoReturn
 from clef.frontends.clef import types
 from clef.frontends.clef.evaluation.coroutines import Coroutine, finished, step
 from clef.frontends.clef.evaluation.outside import Outside
+from clef.frontends.clef.evaluation.threads import Threads
 from clef.frontends.clef.evaluation.values import (
     NOTHING,
     ExitError,
@@ -25,13 +26,14 @@ _SCALARS = {types.INT: I64, types.FLOAT: F64}
 _ZEROS: dict[object, Value] = {"int": 0, "char": 0, "float": 0.0, "bool": False, "string": ""}
 
 
-def primitive(name: str, type_: Applied, outside: Outside) -> Function:
+def primitive(name: str, type_: Applied, outside: Outside, threads: Threads) -> Function:
     """At the concrete type of one use."""
     if name in (*scalars.SCALAR_OPERATIONS, *scalars.INTEGER_PREDICATES, *scalars.FLOAT_PREDICATES):
         return _scalar(name, type_)
     result = argument(type_, 1)
     effects: dict[str, _Meaning] = {
         **_EFFECTS,
+        **threads.effects,
         "writeText": outside.write_text,
         "writeByte": outside.write_byte,
         "sleep": outside.sleep,
@@ -40,6 +42,8 @@ def primitive(name: str, type_: Applied, outside: Outside) -> Function:
         return Function(_arity(effect), lambda *arguments: effect(*arguments) or NOTHING)
     meanings: dict[str, _Meaning] = {
         **_MEANINGS,
+        **threads.meanings,
+        "attempt": lambda function: threads.attempt(function, _blank(result)),
         "blank": lambda _: _blank(result),
         "stepSeq": lambda sequence: _step_sequence(sequence, result),
         "stepAsync": lambda task: _step_task(task, result),

@@ -38,7 +38,9 @@ def _described(site: Site) -> str:
 
 
 class Knowledge:
-    def __init__(self) -> None:
+    def __init__(self, *, has_actors: bool) -> None:
+        self.has_actors = has_actors
+        self.containing: set[Instance] = set()  # no failure goes further than these
         self.escaping: set[Site] = set()  # they are objects
         self.lost: set[Site] = set()  # and are mixed with others of their type
         self.written: set[Site] = set()
@@ -65,6 +67,9 @@ class Knowledge:
         """Of an object: None if it never changes."""
         if not (site in self.written if site else type_ in self.mutable):
             return None
+        if self.has_actors:
+            # A message may tell another thread to look at anything.
+            return CONSOLE
         if (key := site or type_) not in self._resources:
             name = _described(site) if site else f"heap of {spelled(type_)}"
             self._namesakes[name] += 1
@@ -102,6 +107,7 @@ class Knowledge:
             if instance.is_coroutine:
                 # Others may write while it is paused, so its reads must stay between its pauses.
                 more = frozenset(Reads(e.state, True) if isinstance(e, Reads) else e for e in more)
+            more -= {Trait.FAILS} if instance in self.containing else set()
             if new := more - effects[instance]:
                 effects[instance] |= new
                 pending += [(caller, new) for caller in self.callers[instance]]

@@ -4,7 +4,8 @@ One that stays in its function, or is only lent to others, is wires that each wr
 other is an object. If that is ever written, its site or else its type is a resource with a state.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from clef.frontends.clef.lowering import data
 from clef.frontends.clef.lowering.context import Context
@@ -12,14 +13,15 @@ from clef.frontends.clef.lowering.frame import key_of
 from clef.frontends.clef.lowering.knowledge import Reads, Trait
 from clef.frontends.clef.lowering.layouts import wire_types
 from clef.frontends.clef.lowering.values import Cell, Site, Value, plain
-from clef.frontends.clef.types import ARRAY, Applied, argument
+from clef.frontends.clef.types import ARRAY, INT, UNIT, Applied, argument
 from clef.hypergraph import objects
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.operations import UNORDERED
-from clef.hypergraph.types import I8, I64, REFERENCE, Array, State, Type, item_of
+from clef.hypergraph.types import CONSOLE, I8, I64, REFERENCE, Array, State, Type, item_of
 from clef.hypergraph.variables import Key
 
+_IDENTITY = {"operation": "identity"}
 _OUT_OF_RANGE = "IndexOutOfRangeException", "the index is outside the array"
 
 
@@ -98,11 +100,12 @@ def _load(context: Context, place: Value, at: Wire, name: str) -> Value:
     builder, frame, types = context.builder, context.frame, _vector_types(place)
     if not place.cell and (state := _state(context, place)):
         frame.effects.add(Reads(state))
-        inputs = [frame[key_of(state)], place.wire, at]
-        wires = [
-            builder.add("peek", inputs, [type_.element], objects.place_of(types, position))[0]
-            for position, type_ in enumerate(types)
-        ]
+        with _guarded(context, place):
+            inputs = [frame[key_of(state)], place.wire, at]
+            wires = [
+                builder.add("peek", inputs, [type_.element], objects.place_of(types, position))[0]
+                for position, type_ in enumerate(types)
+            ]
     else:
         wires = [builder.add(name, [v, at], [item_of(v.type)])[0] for v in _frozen(context, place)]
     return plain(argument(place.type), iter(wires))
@@ -128,8 +131,23 @@ def _store(context: Context, place: Value, at: Wire, value: Value) -> None:
         knowledge.mutable.add(place.type)
     state, types = _state(context, place), _vector_types(place)
     assert state
-    for position, wire in enumerate(wires):
-        frame.effect("poke", state, [place.wire, at, wire], (), objects.place_of(types, position))
+    with _guarded(context, place):
+        for position, wire in enumerate(wires):
+            where = objects.place_of(types, position)
+            frame.effect("poke", state, [place.wire, at, wire], (), where)
+
+
+@contextmanager
+def _guarded(context: Context, place: Value) -> Iterator[None]:
+    """Among actors, an element that has references or several wires is accessed under a lock."""
+    types, frame = wire_types(argument(place.type)), context.frame
+    if not context.knowledge.has_actors or (len(types) < 2 and REFERENCE not in types):
+        yield
+        return
+    identity = Value(INT, (*frame.effect("effect", CONSOLE, [place.wire], [I64], _IDENTITY),))
+    context.library("Home.lockCell", UNIT, identity)
+    yield
+    context.library("Home.unlockCell", UNIT, identity)
 
 
 def contents(context: Context, cell: Value) -> Value:

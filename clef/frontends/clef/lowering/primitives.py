@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from clef.frontends.clef.lowering import coroutines, data, places, texts
+from clef.frontends.clef.lowering import coroutines, data, places, texts, threads
 from clef.frontends.clef.lowering.context import Context
 from clef.frontends.clef.lowering.layouts import wire_types
 from clef.frontends.clef.lowering.values import NOTHING, Value
-from clef.frontends.clef.types import BOOL, INT, Applied, argument
+from clef.frontends.clef.types import BOOL, INT, UNIT, Applied, argument
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Wire
@@ -17,7 +17,7 @@ _BAD_LENGTH = "ArgumentException", "an array's length must not be negative, and 
 
 
 def primitive(context: Context, name: str, given: Sequence[Value], result: Applied) -> Value:
-    for family in (_scalar, _storage, _text, _outside, _control):
+    for family in (_scalar, _storage, _text, _outside, threads.primitive, _control):
         if (found := family(context, name, given, result)) is not None:
             return found if isinstance(found, Value) else Value(result, (found,))
     raise Refusal(f"'{name}' is not defined for this type", context.builder.location)
@@ -122,7 +122,10 @@ def _outside(
         case "sleep":
             effect(name)
         case "exit":
-            effect(name)
+            if context.knowledge.has_actors:
+                threads.primitive(context, "halt", given, UNIT)
+            else:
+                effect(name)
             # Pure work may be done before an earlier effect, but not after a failure.
             frame.require(context.builder.constant(0, I1), "", "")
         case _:

@@ -2,7 +2,7 @@
 
 from clef.frontends.clef import core
 from clef.frontends.clef.derived import Resolver
-from clef.frontends.clef.lowering import texts
+from clef.frontends.clef.lowering import texts, threads
 from clef.frontends.clef.lowering.captures import ARGUMENTS, Captures
 from clef.frontends.clef.lowering.context import Environment
 from clef.frontends.clef.lowering.expressions import Lowering
@@ -15,6 +15,7 @@ from clef.hypergraph.canonical import canonical
 from clef.hypergraph.command_line import CommandLine
 from clef.hypergraph.graph import PROGRAM, Function, Hypergraph
 from clef.hypergraph.types import CONSOLE
+from clef.hypergraph.waits import Waits
 
 _ATTRIBUTES = {
     "public": True,
@@ -24,15 +25,16 @@ _ATTRIBUTES = {
 
 
 def translate(program: core.Program) -> Hypergraph:
-    library, knowledge = program.library, Knowledge()
+    library, knowledge = program.library, Knowledge(has_actors=program.waits is not None)
     captures, resolver = Captures(library), Resolver(library)
     body = core.Block(_needed(program, captures), program.body)
     main = Instance(Code(core.Lambda((), body, INT, library.values[ARGUMENTS].location)), (), INT)
     while True:
         unit = Functions(library, captures, resolver, knowledge)
-        functions = (_main(Lowering(unit, main), body), *unit.lower_pending())
+        functions = [_main(Lowering(unit, main), body, program.waits), *unit.lower_pending()]
         if not knowledge.learn():
-            return canonical(Hypergraph(functions, tuple(unit.failures), script=True))
+            functions += [threads.report_function(unit.failures)] if program.waits else []
+            return canonical(Hypergraph((*functions,), tuple(unit.failures), script=True))
 
 
 def _needed(program: core.Program, captures: Captures) -> tuple[core.Bind, ...]:
@@ -45,7 +47,7 @@ def _needed(program: core.Program, captures: Captures) -> tuple[core.Bind, ...]:
     return tuple(reversed(found))
 
 
-def _main(context: Lowering, body: core.Expression) -> Function:
+def _main(context: Lowering, body: core.Expression, waits: Waits | None) -> Function:
     builder, frame = context.builder, context.frame
     frame[key_of(CONSOLE)] = builder.parameter(CONSOLE)
     words = texts.of_bytes(context, builder.parameter(texts.BYTES))
@@ -54,4 +56,6 @@ def _main(context: Lowering, body: core.Expression) -> Function:
     given = Value(concrete(binder.type, {}), (), (words,), Code(binder, applied=1))
     status = context.evaluate(body, Environment({binder: given}, {}))
     results = [frame[STATUS], frame[key_of(CONSOLE)], status.wire]
-    return Function(PROGRAM, builder.root.close(results), _ATTRIBUTES)
+    return Function(
+        PROGRAM, builder.root.close(results), {**_ATTRIBUTES, **(waits.attributes if waits else {})}
+    )

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from clef.frontends.clef.lowering import places
 from clef.frontends.clef.lowering.context import Context
-from clef.frontends.clef.lowering.values import Value
+from clef.frontends.clef.lowering.values import NOTHING, Value
 from clef.frontends.clef.types import INT, STRING, UNIT
 from clef.hypergraph import objects
 from clef.hypergraph.builder import Wires
@@ -23,6 +23,10 @@ _MOST_PIECES = 64
 _UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 
 type Piece = str | Wire
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("?", text)
 
 
 def of_points(context: Context, points: Wire) -> Value:
@@ -130,7 +134,16 @@ def _formatted(context: Context, stream: int, template: str, values: Wires) -> W
 
 def write(context: Context, stream: int, pieces: Sequence[Piece] | Value) -> None:
     listed = _pieces(context, pieces) if isinstance(pieces, Value) else pieces
-    context.frame.unless_failed(lambda: _emit(context, stream, listed))
+
+    def whole() -> Wires:
+        """No other thread writes in between."""
+        context.library("Home.lockConsole", UNIT, NOTHING)
+        _emit(context, stream, listed)
+        context.library("Home.unlockConsole", UNIT, NOTHING)
+        return ()
+
+    is_contested = context.knowledge.has_actors
+    context.frame.unless_failed(whole if is_contested else lambda: _emit(context, stream, listed))
 
 
 def write_byte(context: Context, stream: int, byte: Wire) -> None:
@@ -143,6 +156,6 @@ def fail(context: Context, exception: str, message: Value) -> None:
     if (text := known(context, message)) is not None:
         context.frame.require(never, exception, text)
         return
-    heading = _UNPRINTABLE.sub("?", f"{context.builder.location}: {exception}: ")
+    heading = printable(f"{context.builder.location}: {exception}: ")
     write(context, 2, [heading, *_pieces(context, message), "\n"])
     context.frame.require(never, "", "")

@@ -1,5 +1,6 @@
 """Clef's library, written in Clef. A file may use only the files before it."""
 
+ACTORS = "actors/"
 FILES = (
     "intrinsic.clef",
     "operators.clef",
@@ -20,5 +21,13 @@ FILES = (
     "console.clef",
     "members.clef",
     "rows.clef",
+    "sleepers.clef",
+    "actors/records.clef",
+    "actors/queues.clef",
+    "actors/prospero.clef",
+    "actors/idling.clef",
+    "actors/ariel.clef",
     "async.clef",
+    "actors/mailboxes.clef",
+    "actors/channels.clef",
 )

@@ -1,0 +1,1 @@
+"""What the front end does for a checked program that has actors."""

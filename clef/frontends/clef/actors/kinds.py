@@ -1,0 +1,118 @@
+"""What `flows.py` knows of the library's functions, and of types."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+
+from clef.frontends.clef import core
+from clef.frontends.clef.types import (
+    ACTOR,
+    ARRAY,
+    ASYNC,
+    REF,
+    SEQ,
+    Applied,
+    Definition,
+    Type,
+    Variable,
+    resolved,
+)
+
+_SCALARS = ("int", "float", "bool", "char", "string")
+
+
+class Role(Enum):
+    RESERVES = auto()
+    STARTS = auto()
+    LAUNCHES = auto()
+    POSTS = auto()
+    RECEIVES = auto()
+    CALLS = auto()
+    ASKS = auto()
+    RUNS = auto()
+    STAGES = auto()
+    OTHER = auto()
+
+
+_BY_PREFIX = {
+    "Launch.reserved": Role.RESERVES,
+    "Launch.Start": Role.LAUNCHES,
+    f"{ACTOR}.Start": Role.STARTS,
+    f"Members.{ACTOR}.PostAndReply": Role.CALLS,
+    f"Members.{ACTOR}.TryPostAndReply": Role.CALLS,
+    f"Members.{ACTOR}.PostAnd": Role.ASKS,
+    f"Members.{ACTOR}.Post": Role.POSTS,
+    f"Members.{ACTOR}.TryPost": Role.POSTS,
+    f"Members.{ACTOR}.Receive": Role.RECEIVES,
+    f"Members.{ACTOR}.TryReceive": Role.RECEIVES,
+    "<!": Role.POSTS,
+    "Async.RunSynchronously": Role.RUNS,
+    "Pipeline.": Role.STAGES,
+}
+
+
+class Roles:
+    def __init__(self, library: core.Library) -> None:
+        self._roles = {
+            binder: next(
+                (r for start, r in _BY_PREFIX.items() if name.startswith(start)), Role.OTHER
+            )
+            for name, binder in library.values.items()
+        }
+
+    def parameters(self, use: core.Use) -> list[Type]:
+        """As they are declared."""
+        return _split(use.binder.type, -1)[0]
+
+    def arity(self, use: core.Use) -> int:
+        return len(self.parameters(use))
+
+    def signature(self, use: core.Use) -> tuple[Role, list[Type], Type]:
+        return self._roles.get(use.binder, Role.OTHER), *_split(use.type, self.arity(use))
+
+
+def _split(type_: Type, most: int) -> tuple[list[Type], Type]:
+    parameters: list[Type] = []
+    while len(parameters) != most and isinstance(f := resolved(type_), Applied) and f.head == "->":
+        parameters.append(f.arguments[0])
+        type_ = f.arguments[1]
+    return parameters, type_
+
+
+def _name(type_: Applied) -> str:
+    return type_.head.name if isinstance(type_.head, Definition) else type_.head
+
+
+def _mentions(type_: Type, names: tuple[str, ...], holds: Callable[[Variable], bool]) -> bool:
+    if isinstance(type_ := resolved(type_), Variable):
+        return holds(type_)
+    return _name(type_) in names or any(_mentions(e, names, holds) for e in type_.arguments)
+
+
+def is_runnable(parameter: Type) -> bool:
+    """Whether the library may run what it is given there."""
+    return _mentions(parameter, ("->", SEQ, ASYNC, "Lazy"), lambda each: each.element is not None)
+
+
+def is_shared(parameter: Type) -> bool:
+    """Whether something else may read or write what it holds."""
+    names = REF, ARRAY, SEQ, "Lazy", "Channel", "AsyncReplyChannel"
+    return _mentions(parameter, names, lambda each: each.element is not None)
+
+
+def may_hold(type_: Type, actor: Type | None) -> bool:
+    """An actor of that type; or with None, code."""
+    if isinstance(type_ := resolved(type_), Variable):
+        return True
+    if type_.head in _SCALARS or type_ == Applied("*"):
+        return False
+    if _name(type_) == ACTOR and isinstance(type_.head, Definition) and type_.head.is_built_in:
+        return actor is not None and _may_equal(type_, actor)
+    return True
+
+
+def _may_equal(one: Type, other: Type) -> bool:
+    one, other = resolved(one), resolved(other)
+    if isinstance(one, Variable) or isinstance(other, Variable):
+        return True
+    is_alike = one.head == other.head and len(one.arguments) == len(other.arguments)
+    return is_alike and all(map(_may_equal, one.arguments, other.arguments))
