@@ -10,7 +10,7 @@ demo: environment
 	$(BIN)/python -m clef.saturate --check
 
 test: environment
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 lint: environment
 	$(BIN)/ruff check

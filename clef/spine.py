@@ -91,7 +91,10 @@ def describe_machines(extracted: Hypergraph, scheduled: Hypergraph) -> tuple[Mac
     def found() -> Iterator[tuple[Location, MachineReport]]:
         for function in scheduled.functions:
             if "points" in function.attributes and not function.attributes.get("prelude"):
-                points = enumerate(function.attributes["points"], 1)
+                points = [*enumerate(function.attributes["points"], 1)]
+                # The library's own block, into which a function of the user's was inlined.
+                if points and all(Location(*place).is_in_prelude for _, (place, _) in points):
+                    continue
                 listed = tuple(PointReport(n, place[1], slots) for n, (place, slots) in points)
                 yield starts[function.name], MachineReport(starts[function.name].line, listed)
 

@@ -43,7 +43,7 @@ def ours(executable: Path, size: int, threads: int) -> Run:
 
 def erlang(folder: str, name: str, size: int, threads: int) -> Run:
     flags = ["+S", f"{threads}:{threads}", "+P", "4000000", "-noshell", "-pa", folder]
-    printed = subprocess.check_output(["erl", *flags, "-run", "peer", "main", name, str(size)])
+    printed = subprocess.check_output(["erl", *flags, "-run", "twins", "main", name, str(size)])
     answer, microseconds = map(int, printed.split())
     return Run(microseconds / 1e6, answer)
 
@@ -77,7 +77,7 @@ def main() -> None:
     headings = (f" {who} on {n}{unit} |" for n in (1, 2) for who, unit in COLUMNS)
     print("| Program |", *headings, "\n|---|", "--:|" * 6, sep="")
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["erlc", "-o", folder, FOLDER / "peer.erl"], check=True)
+        subprocess.run(["erlc", "-o", folder, FOLDER / "twins.erl"], check=True)
         for name, size in AGAINST_ERLANG.items():
             both = partial(erlang, folder, name, size), partial(ours, built(name), size)
             times = best(name, [partial(each, n) for n in (1, 2) for each in both], repeats)

@@ -20,25 +20,17 @@ from clef.hypergraph.schedule.threads import assign_threads
 from clef.hypergraph.sinking import sink
 from clef.hypergraph.waits import has_actors
 
-type _Pass = Callable[[Hypergraph, Target], Hypergraph]
-
-
-def _unless_actors(one_pass: _Pass) -> _Pass:
-    """The threads of a program that has actors are its scheduler's."""
-    return lambda graph, target: graph if has_actors(graph) else one_pass(graph, target)
-
-
-PASSES: list[_Pass] = [
+PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: reads_first(graph),
     lambda graph, _: as_machines(graph),
-    _unless_actors(group_tasks),
+    group_tasks,
     lambda graph, _: group_forks(graph),
     assign_buffers,
     lambda graph, _: place_counts(graph),
     lambda graph, _: lay_out_objects(graph),
     lambda graph, _: assign_forks(graph),
     lambda graph, _: add_entry(graph),
-    _unless_actors(assign_threads),
+    assign_threads,
     assign_lanes,
     legalise,
     lambda graph, _: prune(graph),
@@ -49,6 +41,8 @@ PASSES: list[_Pass] = [
 
 
 def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
+    # The threads of a program that has actors are its scheduler's.
+    left_out = (group_tasks, assign_threads) if has_actors(graph) else ()
     for one_pass in PASSES:
-        graph = one_pass(graph, target)
+        graph = graph if one_pass in left_out else one_pass(graph, target)
     return graph

@@ -7,17 +7,24 @@ the library may apply whatever it is given to whatever it is given. All mutable 
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clef.frontends.clef import core
-from clef.frontends.clef.actors.kinds import Role, Roles, is_runnable, is_shared, may_hold
-from clef.frontends.clef.lowering.captures import binders_in, children
+from clef.frontends.clef.actors.kinds import (
+    Role,
+    Roles,
+    is_runnable,
+    is_shared,
+    may_equal,
+    may_hold,
+)
+from clef.frontends.clef.lowering.captures import binders_in, children, descendants
 from clef.frontends.clef.types import Type
 from clef.hypergraph.errors import Location
 from clef.hypergraph.waits import Start, Wait, Waits
 
-_DEEPEST, _MOST_FRAMES = 12, 3000
+_DEEPEST, _MOST_FRAMES, _MOST_STEPS = 12, 3000, 400_000
 
 
 @dataclass(eq=False)
@@ -30,12 +37,12 @@ class _Actor:
 @dataclass(eq=False)
 class _Frame:
     code: core.Expression
-    outer: "_Frame | None"  # where the code was written
     caller: "_Frame | None"
     owner: _Actor | None
     depth: int = 0
     repeats: bool = False
     is_sure: bool = True  # its owner runs it, and waits for it
+    outers: list["_Frame"] = field(default_factory=list)  # where the code was written
 
 
 class _Code(NamedTuple):
@@ -64,11 +71,14 @@ _POOL = "pool"
 
 def waits_of(body: core.Expression, library: core.Library) -> Waits:
     flows = _Flows(library)
-    main = _Frame(body, None, None, None)
-    while flows.has_grown:
-        flows.has_grown = False
-        flows.visited.clear()
-        flows.value(body, main, False)
+    main = _Frame(body, None, None)
+    try:
+        while flows.has_grown:
+            flows.has_grown = False
+            flows.visited.clear()
+            flows.value(body, main, False)
+    except (_TooLongError, RecursionError):
+        return _by_type(body, Roles(library))
     numbers = {actor: at for at, actor in enumerate(flows.actors.values())}
     waits = (
         Wait(
@@ -84,6 +94,33 @@ def waits_of(body: core.Expression, library: core.Library) -> Waits:
     return Waits(tuple(starts), tuple(dict.fromkeys(waits)))
 
 
+def _by_type(body: core.Expression, roles: Roles) -> Waits:
+    """Any actor may make any call, and to any actor of its type."""
+    starts, calls = [], []
+    for use in descendants(body):
+        if isinstance(use, core.Use) and use.binder.location.is_in_prelude:
+            role, parameters, result = roles.signature(use)
+            if role in (Role.RESERVES, Role.STARTS, Role.STAGES):
+                starts.append((Start(use.location.line, True, role is Role.STAGES), result))
+            elif role in (Role.CALLS, Role.ASKS):
+                calls.append((use, parameters[1]))
+    waits = (
+        Wait(caller, callees, use.location.line, False, _has_limit(use))
+        for use, type_ in calls
+        if (callees := tuple(at for at, each in enumerate(starts) if may_equal(type_, each[1])))
+        for caller in range(len(starts))
+    )
+    return Waits(tuple(start for start, _ in starts), tuple(waits))
+
+
+def _has_limit(call: core.Use) -> bool:
+    return call.binder.name.endswith("2")
+
+
+class _TooLongError(Exception):
+    pass
+
+
 class _Flows:
     def __init__(self, library: core.Library) -> None:
         self._roles = Roles(library)
@@ -95,9 +132,12 @@ class _Flows:
         self.unsure: set[tuple[_Frame, Location]] = set()
         self.limited: set[tuple[_Frame, Location]] = set()
         self.visited: set[_Frame] = set()
-        self.has_grown = True
+        self.has_grown, self._steps = True, 0
 
     def _add(self, place: Hashable, tokens: _Tokens) -> _Tokens:
+        self._steps += 1 + len(tokens)
+        if self._steps > _MOST_STEPS:
+            raise _TooLongError
         if place not in self._tokens or not tokens <= self._tokens[place]:
             self._tokens[place] |= tokens
             self.has_grown |= bool(tokens)
@@ -106,15 +146,17 @@ class _Flows:
     def _bind(self, binder: core.Binder, frame: _Frame, tokens: _Tokens) -> None:
         self._add((binder, frame), _fitting(tokens, binder.type))
 
+    def _read(self, binder: core.Binder, frame: _Frame) -> _Tokens:
+        if (binder, frame) in self._tokens:
+            return self._tokens[binder, frame]
+        return _NOTHING.union(*[self._read(binder, each) for each in frame.outers])
+
     def value(self, expression: core.Expression, frame: _Frame, loops: bool) -> _Tokens:
         match expression:
             case core.Use(binder, type_):
                 if binder.location.is_in_prelude:
                     return frozenset([_Code(expression, None)])
-                home: _Frame | None = frame
-                while home and (binder, home) not in self._tokens:
-                    home = home.outer
-                return _fitting(self._tokens[binder, home], type_) if home else _NOTHING
+                return _fitting(self._read(binder, frame), type_)
             case core.Lambda() | core.Coroutine():
                 return frozenset([_Code(expression, frame)])
             case core.Apply(function, arguments, location):
@@ -193,16 +235,17 @@ class _Flows:
     def _frame(self, code: core.Expression, outer: _Frame | None, site: "_Site") -> _Frame:
         caller, owner = site.frame, site.owner or site.frame.owner
         active: _Frame | None = caller
-        while active and (active.code, active.outer, active.owner) != (code, outer, owner):
+        while active and (active.code, active.owner) != (code, owner):
             active = active.caller
         is_merged = caller.depth >= _DEEPEST or len(self._frames) > _MOST_FRAMES
-        key: tuple[object, ...] = (code, outer, owner, site.expression, caller)
+        key: tuple[object, ...] = (code, owner, site.expression, caller)
         if is_merged and key not in self._frames:
-            key = (code, outer, owner, code, code)
-        frame = (
-            active or self._frames.get(key) or _Frame(code, outer, caller, owner, caller.depth + 1)
-        )
+            key = (code, owner, code)
+        frame = active or self._frames.get(key) or _Frame(code, caller, owner, caller.depth + 1)
         self._frames.setdefault(key, frame)
+        if outer and outer not in frame.outers:
+            frame.outers.append(outer)
+            self.has_grown = True
         is_other = active is not None or key[-1] is code
         repeats = frame.repeats or is_other or site.loops or caller.repeats
         is_sure = frame.is_sure and (bool(site.owner) or (site.is_sure and caller.is_sure))
@@ -287,7 +330,7 @@ class _Flows:
                 message = self._apply(last, [place], site)
                 for actor in actors:
                     self._add(actor, message)
-                has_limit = use.binder.name.endswith("2")
+                has_limit = _has_limit(use)
                 requests = frozenset(_Request(each, use.location, has_limit) for each in actors)
                 return requests if role is Role.ASKS else self._await(requests, site)
             case Role.RUNS:
@@ -296,18 +339,20 @@ class _Flows:
                 self.stages.add(self._actor(result, site))
         declared = self._roles.parameters(use)
         tokens = _NOTHING.union(*arguments)
-        if any(map(is_shared, declared)):
-            stored = (
-                each for each, t in zip(arguments, declared, strict=True) if not is_runnable(t)
-            )
-            tokens |= self._add(_POOL, _NOTHING.union(*stored) - {None})
+        types = zip(parameters, declared, strict=True)
+        shared = [actual for actual, general in types if is_shared(actual) and is_shared(general)]
+        for type_ in shared:
+            tokens |= _fitting(self._add(_POOL, _fitting(tokens, type_) - {None}), type_)
         pairs = zip(arguments, declared, strict=True)
         runnable = _NOTHING.union(*(each for each, type_ in pairs if is_runnable(type_)))
+        for type_ in (
+            each for each in shared if is_runnable(each) and any(map(is_runnable, declared))
+        ):
+            runnable |= _fitting(self._tokens[_POOL], type_)
         if runnable:
             tokens = self._churned(tokens, runnable, site)
-            self._add(
-                _POOL, tokens - runnable - {None} if any(map(is_shared, declared)) else _NOTHING
-            )
+            for type_ in shared:
+                self._add(_POOL, _fitting(tokens, type_) - {None})
         return _fitting(tokens and tokens | {None}, result)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import lru_cache
 
 from clef.frontends.clef import core
 from clef.frontends.clef.types import (
@@ -16,8 +17,6 @@ from clef.frontends.clef.types import (
     Variable,
     resolved,
 )
-
-_SCALARS = ("int", "float", "bool", "char", "string")
 
 
 class Role(Enum):
@@ -101,18 +100,34 @@ def is_shared(parameter: Type) -> bool:
 
 def may_hold(type_: Type, actor: Type | None) -> bool:
     """An actor of that type; or with None, code."""
-    if isinstance(type_ := resolved(type_), Variable):
-        return True
-    if type_.head in _SCALARS or type_ == Applied("*"):
-        return False
-    if _name(type_) == ACTOR and isinstance(type_.head, Definition) and type_.head.is_built_in:
-        return actor is not None and _may_equal(type_, actor)
-    return True
+    inside = _actors_in(resolved(type_))
+    return inside is None or (actor is not None and any(may_equal(e, actor) for e in inside))
 
 
-def _may_equal(one: Type, other: Type) -> bool:
+@lru_cache(4096)
+def _actors_in(type_: Type) -> list[Type] | None:
+    """The types of those that a value can hold; or None if it can hold code, and so anything."""
+    found: list[Type] = []
+    pending, seen = [type_], set[object]()
+    while pending:
+        if (each := resolved(pending.pop())) in seen:
+            continue
+        seen.add(each)
+        if isinstance(each, Variable) or each.head in ("->", SEQ, ASYNC):
+            return None
+        if isinstance(head := each.head, Definition) and head.is_built_in and head.name == ACTOR:
+            found.append(each)
+            continue
+        pending += each.arguments
+        if isinstance(head, Definition):
+            seen.update(head.parameters)
+            pending += [member.type for case in head.cases for member in case.members]
+    return found
+
+
+def may_equal(one: Type, other: Type) -> bool:
     one, other = resolved(one), resolved(other)
     if isinstance(one, Variable) or isinstance(other, Variable):
         return True
     is_alike = one.head == other.head and len(one.arguments) == len(other.arguments)
-    return is_alike and all(map(_may_equal, one.arguments, other.arguments))
+    return is_alike and all(map(may_equal, one.arguments, other.arguments))

@@ -233,20 +233,22 @@ def _recursive(
     context: Context, group: Sequence[syntax.Binding], statements: list[Statement]
 ) -> list[Declared]:
     """Its actors get their addresses first, and are launched last."""
-    actors = {each: _reserved(context, each, statements) for each in group if _is_start(each)}
+    actors = {
+        each: _reserved(context, each, statements) for each in group if _is_start(context, each)
+    }
     declared = _functions(context, [each for each in group if each not in actors], statements)
     for written, value in actors.items():
         statements.append(core.Bind(None, _launched(context, written, value.binder)))
     return [*declared, *actors.items()]
 
 
-def _is_start(written: syntax.Binding) -> bool:
+def _is_start(context: Context, written: syntax.Binding) -> bool:
     value = written.value
     if written.parameters or written.is_mutable or not isinstance(value, syntax.Apply):
         return False
     callee = value.function
     name = callee.path[-1] if isinstance(callee, syntax.Name) else getattr(callee, "name", "")
-    return name.startswith("Start")
+    return f"Launch.{name}" in context.known.values
 
 
 def _reserved(context: Context, written: syntax.Binding, statements: list[Statement]) -> Value:
