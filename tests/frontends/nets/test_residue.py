@@ -56,6 +56,25 @@ def test_a_pair_with_no_rule_is_named(tmp_path):
     assert (outcome.returncode, outcome.stderr) == (1, "error: no rule for Link >< count\n")
 
 
+def test_a_loop_may_take_its_next_partner_from_its_own_port(tmp_path):
+    text = """
+    f(r) >< A(t) => f(x) ~ r, g(x) ~ t;
+    f(r) >< B => r ~ Done;
+    g(x) >< D(y) => x ~ y;
+    f(B) ~ A(D(o)); o;
+    """
+    outcome = run(built(tmp_path, text), 1)
+    assert (outcome.stdout, interactions(outcome)) == ("Done\n", 3)
+
+
+def test_a_chain_that_ends_in_a_vicious_circle_has_a_loose_end(tmp_path):
+    text = """
+    make(r) >< (int n) | n == 0 => x ~ Knot(x, r) | _ => r ~ Link(n, t), make(t) ~ (n - 1);
+    make(l) ~ 2; l; make(m) ~ 0; m;
+    """
+    assert run(built(tmp_path, text), 1).stdout == "Link(2,Link(1,<a1>))\n<EMPTY>\n"
+
+
 @pytest.fixture(scope="module")
 def compilation():
     return pipeline.compile_graph(pipeline.load(BUNDLED / "nets" / "search_tree.in"))

@@ -199,12 +199,20 @@ class Body:
             if isinstance(one, End) or isinstance(other, End):
                 end, partner = (one, other) if isinstance(one, End) else (other, one)
                 assert isinstance(end, End)
+                self._close_circle(end, partner)
                 end.partner = None if partner is end else partner
             elif (following := self._step((one, other))) is None:
                 stuck.append((one, other))
             else:
                 pending += reversed(following)
         return stuck
+
+    def _close_circle(self, end: End, tree: Term) -> None:
+        """A tree that is joined to its own leaf is never built, so its holes get loose wires."""
+        if self._loop and self._loop.chains and end in parts(tree):
+            for each in parts(tree):
+                if isinstance(each, Hole):
+                    self._building.word(each)
 
     def _reduce(self, pairs: Sequence[Pair], *, is_last: bool) -> None:
         pairs = self._settled(self._settled(pairs))
@@ -351,7 +359,8 @@ class Body:
         found = {}
         for at, (word, port) in enumerate(zip(self._ports, following.ports, strict=False)):
             for one, tree in (each for pair in pairs for each in (pair, pair[::-1])):
-                is_open = isinstance(resolved(port), End) and isinstance(tree, Node)
+                is_tree = isinstance(tree, Node) and tree is not following
+                is_open = is_tree and isinstance(resolved(port), End)
                 if is_open and _word_of(one) is word and resolved(port) in parts(tree):
                     found[at] = one, tree
         return found
