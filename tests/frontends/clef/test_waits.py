@@ -45,8 +45,9 @@ def verdict(text):
         LEAF + RELAY + "let all = Array.init 9 (fun _ -> relay leaf)\nask all.[3] |> ignore",
         PAIR.format("b.Post (Meet inbox); 1"),
         PAIR.format("b.PostAndReply(Ask, 50)"),
+        "let limit = 50\n" + PAIR.format("b.PostAndReply(Ask, limit)"),
     ],
-    ids=["chain", "messages", "array", "post", "limit"],
+    ids=["chain", "messages", "array", "post", "limit", "named limit"],
 )
 def test_an_acyclic_graph_is_certified(text):
     assert verdict(text).is_certified
@@ -88,6 +89,32 @@ def test_a_definite_cycle_is_an_error_with_its_path(text, steps):
 )  # fmt: skip
 def test_a_cycle_that_is_only_possible_is_unresolved(text):
     assert not verdict(text).is_certified
+
+
+@pytest.mark.parametrize("limit", ["-1", "limit", "50 - 51"])
+def test_a_limit_that_may_be_negative_certifies_nothing(limit):
+    text = "let limit = -1\n" + PAIR.format(f"b.PostAndReply(Ask, {limit})")
+    assert not verdict(text).is_certified
+
+
+def test_an_answered_call_does_not_leave_its_caller_asleep(monkeypatch):
+    """Or else the blocked relay would never run the turn that opens the gate."""
+    monkeypatch.setenv("CLEF_SEED", "1")
+    text = """\
+let gate = MailboxProcessor.Start(fun inbox -> async {
+    let! n = leaf.PostAndAsyncReply(Ask, 60000)
+    let! first = inbox.Receive()
+    let! _ = inbox.Receive()
+    match first with
+    | Ask reply -> reply.Reply n
+    | Meet _ -> () })
+System.Threading.Thread.Sleep 5
+let relay = MailboxProcessor.Start(fun inbox -> serve inbox (fun () ->
+    Pipeline.start (async { gate.Post (Meet leaf) })
+    ask gate))
+printfn "%d" (ask relay)
+"""
+    assert evaluated(HEADING + LEAF + text) == (0, "1\n", "")
 
 
 def test_a_definite_cycle_is_not_compiled():

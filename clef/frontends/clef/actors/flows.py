@@ -59,6 +59,7 @@ class _Request(NamedTuple):
     actor: _Actor
     location: Location | None
     has_limit: bool = False
+    may_have_limit: bool = False
 
 
 # The last marks what has been through the library, and may not be what it seems.
@@ -70,7 +71,7 @@ _POOL = "pool"
 
 
 def waits_of(body: core.Expression, library: core.Library) -> Waits:
-    flows = _Flows(library)
+    flows = _Flows(library, limited := _limited_calls(body))
     main = _Frame(body, None, None)
     try:
         while flows.has_grown:
@@ -78,7 +79,7 @@ def waits_of(body: core.Expression, library: core.Library) -> Waits:
             flows.visited.clear()
             flows.value(body, main, False)
     except (_TooLongError, RecursionError):
-        return _by_type(body, Roles(library))
+        return _by_type(body, Roles(library), limited)
     numbers = {actor: at for at, actor in enumerate(flows.actors.values())}
     waits = (
         Wait(
@@ -94,7 +95,7 @@ def waits_of(body: core.Expression, library: core.Library) -> Waits:
     return Waits(tuple(starts), tuple(dict.fromkeys(waits)))
 
 
-def _by_type(body: core.Expression, roles: Roles) -> Waits:
+def _by_type(body: core.Expression, roles: Roles, limited: set[core.Use]) -> Waits:
     """Any actor may make any call, and to any actor of its type."""
     starts, calls = [], []
     for use in descendants(body):
@@ -105,7 +106,7 @@ def _by_type(body: core.Expression, roles: Roles) -> Waits:
             elif role in (Role.CALLS, Role.ASKS):
                 calls.append((use, parameters[1]))
     waits = (
-        Wait(caller, callees, use.location.line, False, _has_limit(use))
+        Wait(caller, callees, use.location.line, False, use in limited)
         for use, type_ in calls
         if (callees := tuple(at for at, each in enumerate(starts) if may_equal(type_, each[1])))
         for caller in range(len(starts))
@@ -113,8 +114,33 @@ def _by_type(body: core.Expression, roles: Roles) -> Waits:
     return Waits(tuple(start for start, _ in starts), tuple(waits))
 
 
-def _has_limit(call: core.Use) -> bool:
+def _takes_limit(call: core.Use) -> bool:
     return call.binder.name.endswith("2")
+
+
+def _limited_calls(body: core.Expression) -> set[core.Use]:
+    """Those whose limit is a constant that is not negative. A negative one means no limit."""
+    parts = list(descendants(body))
+    values = {
+        binder: value
+        for part in parts
+        if isinstance(part, core.Block)
+        for statement in part.statements
+        for binder, value in _definitions(statement)
+    }
+
+    def is_limit(limit: core.Expression) -> bool:
+        while isinstance(limit, core.Use) and limit.binder in values:
+            limit = values[limit.binder]
+        return isinstance(limit, core.Literal) and isinstance(limit.value, int) and limit.value >= 0
+
+    found: set[core.Use] = set()
+    for part in parts:
+        match part:
+            case core.Apply(core.Apply(core.Use() as call), (_, core.Construct(_, _, (_, limit)))):
+                if _takes_limit(call) and is_limit(limit):
+                    found.add(call)
+    return found
 
 
 class _TooLongError(Exception):
@@ -122,8 +148,8 @@ class _TooLongError(Exception):
 
 
 class _Flows:
-    def __init__(self, library: core.Library) -> None:
-        self._roles = Roles(library)
+    def __init__(self, library: core.Library, limited_calls: set[core.Use]) -> None:
+        self._roles, self._limited_calls = Roles(library), limited_calls
         self._tokens: dict[Hashable, _Tokens] = defaultdict(frozenset)
         self._frames: dict[Hashable, _Frame] = {}
         self.actors: dict[Hashable, _Actor] = {}
@@ -272,7 +298,7 @@ class _Flows:
         if site.owner:  # a call that is itself an actor's body
             frame = self._frame(site.expression, None, site)
         self.calls[call := (frame, request.location)].add(request.actor)
-        self.unsure.update([call] * (not site.is_sure))
+        self.unsure.update([call] * (not site.is_sure or request.may_have_limit))
         self.limited.update([call] * request.has_limit)
         return self._tokens[_POOL]
 
@@ -330,8 +356,8 @@ class _Flows:
                 message = self._apply(last, [place], site)
                 for actor in actors:
                     self._add(actor, message)
-                has_limit = _has_limit(use)
-                requests = frozenset(_Request(each, use.location, has_limit) for each in actors)
+                limits = use in self._limited_calls, _takes_limit(use)
+                requests = frozenset(_Request(each, use.location, *limits) for each in actors)
                 return requests if role is Role.ASKS else self._await(requests, site)
             case Role.RUNS:
                 return self._await(last, site)
