@@ -28,7 +28,7 @@ class Options(BaseModel):
     rules: tuple[Path, ...] = ()
     without: tuple[str, ...] = ()
     target: str = "cpu"
-    realize: Literal["scalar", "simd"] | None = None
+    realize: Literal["scalar", "simd", "linalg", "affine", "tosa", "gpu", "tiles"] | None = None
     extractor: Literal["greedy", "exact"] | Extractor = "greedy"
     cost_model: CostModel | None = None
     extraction_seconds: PositiveFloat = 10.0  # for the exact extractor, or one's own

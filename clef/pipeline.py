@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from clef import actors, targets
+from clef import actors, realization, targets
 from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
@@ -29,6 +29,7 @@ from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
 from clef.hypergraph.verifier import verify
+from clef.marks import with_marks
 from clef.options import Options
 from clef.proofs import crossings
 from clef.regions import RegionReport, describe_regions
@@ -57,14 +58,17 @@ __all__ = [
 ]
 
 _DEFAULTS = Options()
-_COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/**/*.py")
+_COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/**/*.py", "*.py")
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script, a net, a program in Bril or Clef; or a kernel file, specialised to its inputs."""
-    path = Path(path)
+    return with_marks(_loaded(Path(path), speculate=speculate))
+
+
+def _loaded(path: Path, *, speculate: bool) -> Hypergraph:
     if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
 
@@ -136,8 +140,7 @@ def specialise(
     function: FunctionType, values: Sequence[Any], *, speculate: bool = True
 ) -> Specialisation:
     specialisation = load_function(function, values, speculate=speculate)
-    verify(specialisation.graph)
-    return specialisation
+    return replace(specialisation, graph=with_marks(verify(specialisation.graph)))
 
 
 @headroom()
@@ -157,11 +160,11 @@ def extraction_of(saturated: Saturation, options: Options) -> Extraction:
     try:
         found = extraction.extract(saturated.egraph, options.extractor, options.cost_model, seconds)
         verify(found.graph)
-        return found
     except (MalformedGraphError, LookupError, TypeError, ValueError) as error:
         if not saturated.options.rules or options.plugins:
             raise
         raise RuleError(f"the rules made a term that is not well formed: {error}") from error
+    return found._replace(graph=realization.realize(found.graph, options, targets.resolve(options)))
 
 
 def schedule(graph: Hypergraph, options: Options = _DEFAULTS) -> Hypergraph:

@@ -11,6 +11,7 @@ from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, i
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS
+from clef.hypergraph.sites import DECLINED, PLACED, REALIZATION
 from clef.hypergraph.types import Vector
 from clef.hypergraph.waits import DISPATCH
 from clef.obstacles import Obstacles
@@ -46,6 +47,8 @@ def describe_regions(
     for op in scheduled.walk():
         if op.name == "parallel":
             features[op.location].add("threads")
+        elif op.name == "gpu.launch":
+            features[op.location].add("gpu")
         elif any(isinstance(wire.type, Vector) for wire in (*op.inputs, *op.outputs)):
             features[op.location].add("simd")
     obstacles = Obstacles(egraph)
@@ -67,7 +70,10 @@ def describe_regions(
         inside = (each.location for region in op.regions for each in region.walk())
         found = features[location].union(*(features[each] for each in inside))
         realization = "+".join(sorted(found, reverse=True)) or "scalar"
+        if (kind := op.attributes.get(REALIZATION)) in ("linalg", "affine", "tosa", "tiles"):
+            realization = kind
         reason = _DENSE_REASONS.get(op.name, "its iterations are independent")
+        reason += "".join(f"; {op.attributes[e]}" for e in (DECLINED, PLACED) if e in op.attributes)
         return RegionReport(location.line, "dense", realization, reason, location)
 
     reports = [*map(report, sorted(versions)), *_irregular(extracted)]

@@ -5,17 +5,22 @@ import os
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from clef.hypergraph.errors import ClefError, Location
 from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, SCALAR_OPERATIONS
+from clef.hypergraph.schedule.devices import Gpu
+from clef.hypergraph.schedule.grids import TileArray
 from clef.hypergraph.schedule.target import Target, c_name
 from clef.hypergraph.types import F32, F64, Vector
 from clef.options import Options
 
 FOLDER = Path(__file__).parent / "rules" / "targets"
+
+
+_RESOLVED = {"version", "vector_library", "vectors", "widest_bits", "cores", "gpu", "tiles"}
 
 
 class _Vectors(BaseModel):
@@ -42,6 +47,10 @@ class _Description(BaseModel):
     vectors: list[_Vectors]
     processor: str = Field("native", pattern=r"^[\w.-]+$")
     widest_bits: PositiveInt = 512
+    cores: PositiveInt | None = None
+    cache_bytes: PositiveInt = 1 << 20
+    gpu: Gpu | None = None
+    tiles: TileArray | None = None
 
 
 def resolve(options: Options) -> Target:
@@ -60,23 +69,32 @@ def resolve(options: Options) -> Target:
     raise ClefError(f"bad target: {cause}", Location(str(path)))
 
 
+def _table(text: str) -> dict[str, Any]:
+    """With what it leaves to its base, in a table such as `[gpu]` too."""
+    table = tomllib.loads(text)
+    if not (name := table.pop("base", None)):
+        return table
+    base = _table((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    shared = (key for key in base if isinstance(table.get(key), dict) and type(base[key]) is dict)
+    return base | table | {key: base[key] | table[key] for key in shared}
+
+
 @cache
 def _target(text: str, realize: str | None) -> Target:
-    table = tomllib.loads(text)
-    if base := table.pop("base", None):
-        table = tomllib.loads((FOLDER / f"{base}.toml").read_text(encoding="utf-8")) | table
-    description = _Description.model_validate(table)
+    description = _Description.model_validate(_table(text))
     features = set(Path("/proc/cpuinfo").read_text().split())
     allowed = (each for each in description.vectors if each.bits <= description.widest_bits)
     vectors = next((each for each in allowed if features.issuperset(each.features)), None)
     if vectors is None:
         raise ValueError("this processor has the features of none of its `vectors`")
     return Target(
-        cores=os.cpu_count() or 1,
+        cores=description.cores or os.cpu_count() or 1,
+        gpu=description.gpu,
+        tiles=description.tiles,
         vector_bits=0 if realize == "scalar" else vectors.bits,
         always_vectorise=realize == "simd",
         vector_functions=_vector_functions(description.vector_library, vectors.maths),
-        **description.model_dump(exclude={"version", "vector_library", "vectors", "widest_bits"}),
+        **description.model_dump(exclude=_RESOLVED),
         **vectors.model_dump(exclude={"features", "bits", "maths"}),
     )
 

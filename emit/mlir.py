@@ -1,18 +1,22 @@
 """Prints one operation at a time, from that operation and its attributes alone."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import count
+from collections.abc import Sequence
 
+from clef.emit import affine, tensors, tiles
 from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
+from clef.emit.writer import Writer, types_text
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number
 from clef.hypergraph.types import Type, Vector, element_of
 
-_file_text = cache(quoted)
+_DIALECTS = {
+    "affine": affine.write,
+    **dict.fromkeys(("linalg", "tosa", "tensor", "bufferization"), tensors.write),
+    "aie": tiles.write,
+}
+_FUNCTIONS = {"aie": tiles.write_function}
 _DESCRIPTOR = "!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>"
 
 
@@ -20,97 +24,59 @@ def emit(graph: Hypergraph) -> str:
     if not graph.scheduled:
         raise MalformedGraphError("only a scheduled hypergraph can be emitted")
     declarations: dict[str, str] = {}
-    lines = [line for each in graph.functions for line in _Printer(declarations).function(each)]
+    lines = [line for each in graph.functions for line in _function(each, declarations)]
     return "\n".join(["module {", *declarations.values(), *lines, "}", ""])
 
 
-def _types(wires: Iterable[Wire]) -> str:
-    return ", ".join(type_text(wire.type) for wire in wires)
+def _function(function: Function, declarations: dict[str, str]) -> list[str]:
+    """One that is no `func.func` names its `dialect`, which writes it whole."""
+    printer = _Printer(declarations)
+    if "dialect" not in function.attributes:
+        return printer.function(function)
+    _FUNCTIONS[function.attributes["dialect"]](printer, function)
+    return printer.lines
 
 
-class _Printer:
-    def __init__(self, declarations: dict[str, str]) -> None:
-        self._declarations = declarations
-        self._serials = count()
-        self._names: dict[Wire, str] = defaultdict(self._fresh)
-        self._lines: list[str] = []
-        self._indent = "  "
-        self._place = ""
-
-    def _fresh(self) -> str:
-        return f"%v{next(self._serials)}"
-
-    def _list(self, wires: Iterable[Wire]) -> str:
-        return ", ".join(self._names[wire] for wire in wires)
-
-    def _typed(self, wires: Iterable[Wire]) -> str:
-        return ", ".join(f"{self._names[wire]}: {type_text(wire.type)}" for wire in wires)
-
-    def _line(self, text: str) -> None:
-        self._lines.append(self._indent + text + ("" if text.endswith(("{", ":")) else self._place))
-
-    def _value(self, text: str) -> str:
-        name = self._fresh()
-        self._line(f"{name} = {text}")
-        return name
-
-    def _index(self, wire: Wire) -> str:
-        return self._value(f"arith.index_cast {self._names[wire]} : i64 to index")
-
+class _Printer(Writer):
     def function(self, function: Function) -> list[str]:
         if "public" not in function.attributes:
             raise MalformedGraphError(f"{function.name}: the attribute 'public' is missing")
         body, public = function.body, function.attributes["public"]
         hint = ', passthrough = ["noinline"]' if function.attributes.get("no_inline") else ""
         linkage = "" if public else f" attributes {{llvm.linkage = #llvm.linkage<internal>{hint}}}"
-        head = (
-            f"{symbol(function.name)}({self._typed(body.parameters)}) -> ({_types(body.results)})"
-        )
-        self._line(f"func.func {'' if public else 'private '}{head}{linkage} {{")
-        self._block(body, "func.return", body.results)
-        self._line("}")
-        return self._lines
+        results = types_text(body.results)
+        head = f"{symbol(function.name)}({self.typed(body.parameters)}) -> ({results})"
+        self.line(f"func.func {'' if public else 'private '}{head}{linkage} {{")
+        self.block(body, "func.return", body.results)
+        self.line("}")
+        return self.lines
 
-    def _block(self, region: Region, terminator: str, results: Sequence[Wire]) -> None:
-        outer = self._indent, self._place
-        self._indent += "  "
-        for op in region.ops:
-            file, line, column = op.location
-            self._place = f" loc({_file_text(file)}:{line}:{column})" if file else ""
-            try:
-                self._op(op)
-            except KeyError as missing:
-                raise MalformedGraphError(
-                    f"{op.name}: the attribute {missing} is missing", op.location
-                ) from None
-        self._place = outer[1]
-        self._line(
-            f"{terminator} {self._list(results)} : {_types(results)}" if results else terminator
-        )
-        self._indent = outer[0]
-
-    def _op(self, op: Op) -> None:
-        assigned = f"{self._list(op.outputs)} = " if op.outputs else ""
-        if op.regions:
+    def op(self, op: Op) -> None:
+        assigned = f"{self.listed(op.outputs)} = " if op.outputs else ""
+        if write := _DIALECTS.get(op.name.partition(".")[0] if "." in op.name else ""):
+            write(self, op)
+        elif op.regions:
             self._control(op, assigned)
         elif op.name in SCALAR_NAMES:
-            self._line(assigned + self._scalar(op))
+            self.line(assigned + self._scalar(op))
         else:
-            self._line(assigned + self._plain(op))
+            self.line(assigned + self._plain(op))
 
     def _scalar(self, op: Op) -> str:
-        name, inputs = SCALAR_NAMES[op.name], self._list(op.inputs)
+        name, inputs = SCALAR_NAMES[op.name], self.listed(op.inputs)
         match SCALAR_OPERATIONS[op.name].form:
             case "compare":
-                return f"{name} {op.attributes['predicate']}, {inputs} : {_types(op.inputs[:1])}"
+                return (
+                    f"{name} {op.attributes['predicate']}, {inputs} : {types_text(op.inputs[:1])}"
+                )
             case "convert":
-                return f"{name} {inputs} : {_types(op.inputs)} to {_types(op.outputs)}"
+                return f"{name} {inputs} : {types_text(op.inputs)} to {types_text(op.outputs)}"
             case "select" if isinstance(op.inputs[0].type, Vector):
-                return f"{name} {inputs} : {_types(op.inputs[:2])}"
-        return f"{name} {inputs} : {_types(op.outputs)}"
+                return f"{name} {inputs} : {types_text(op.inputs[:2])}"
+        return f"{name} {inputs} : {types_text(op.outputs)}"
 
     def _control(self, op: Op, assigned: str) -> None:
-        body, names, results = op.regions[0], self._names, _types(op.outputs)
+        body, names, results = op.regions[0], self.names, types_text(op.outputs)
         skipped = op.name == "for"
         pairs = zip(body.parameters[skipped:], op.inputs[skipped:], strict=False)
         carried = ", ".join(
@@ -118,37 +84,41 @@ class _Printer:
         )
         match op.name:
             case "for":
-                zero, one = (self._value(f"arith.constant {n} : i64") for n in (0, 1))
+                zero, one = (self.value(f"arith.constant {n} : i64") for n in (0, 1))
                 bounds = f"{names[body.parameters[0]]} = {zero} to {names[op.inputs[0]]} step {one}"
                 values = f" iter_args({carried}) -> ({results})" if carried else ""
-                self._line(f"{assigned}scf.for {bounds}{values} : i64 {{")
-                self._block(body, "scf.yield", body.results)
+                self.line(f"{assigned}scf.for {bounds}{values} : i64 {{")
+                self.block(body, "scf.yield", body.results)
             case "loop":
-                self._line(f"{assigned}scf.while ({carried}) : ({results}) -> ({results}) {{")
-                self._block(body, f"scf.condition({names[body.results[0]]})", body.results[1:])
-                self._line("} do {")
+                self.line(f"{assigned}scf.while ({carried}) : ({results}) -> ({results}) {{")
+                self.block(body, f"scf.condition({names[body.results[0]]})", body.results[1:])
+                self.line("} do {")
                 passed = tuple(Wire(wire.type) for wire in op.outputs)
-                self._line(f"^next({self._typed(passed)}):")
-                self._block(Region(passed, (), passed), "scf.yield", passed)
+                self.line(f"^next({self.typed(passed)}):")
+                self.block(Region(passed, (), passed), "scf.yield", passed)
             case "branch":
-                self._line(f"{assigned}scf.if {names[op.inputs[0]]} -> ({results}) {{")
-                self._block(body, "scf.yield", body.results)
-                self._line("} else {")
-                self._block(op.regions[1], "scf.yield", op.regions[1].results)
+                self.line(f"{assigned}scf.if {names[op.inputs[0]]} -> ({results}) {{")
+                self.block(body, "scf.yield", body.results)
+                self.line("} else {")
+                self.block(op.regions[1], "scf.yield", op.regions[1].results)
             case "parallel":
-                zero, one = (self._value(f"arith.constant {n} : index") for n in (0, 1))
-                index, end = self._fresh(), self._index(op.inputs[0])
-                self._line(f"scf.parallel ({index}) = ({zero}) to ({end}) step ({one}) {{")
-                self._line(
+                zero, one = (self.value(f"arith.constant {n} : index") for n in (0, 1))
+                index, end = self.fresh(), self.index(op.inputs[0])
+                self.line(f"scf.parallel ({index}) = ({zero}) to ({end}) step ({one}) {{")
+                self.line(
                     f"  {names[body.parameters[0]]} = arith.index_cast {index} : index to i64"
                 )
-                self._block(body, "scf.reduce", ())
+                self.block(body, "scf.reduce", ())
             case _:
                 raise MalformedGraphError(f"{op.name} was not scheduled", op.location)
-        self._line("}")
+        self.line("}")
 
     def _plain(self, op: Op) -> str:
-        inputs, given, result = self._list(op.inputs), _types(op.inputs), _types(op.outputs)
+        inputs, given, result = (
+            self.listed(op.inputs),
+            types_text(op.inputs),
+            types_text(op.outputs),
+        )
         type_ = op.outputs[0].type if op.outputs else None
         lanes = range(type_.lanes if isinstance(type_, Vector) else 0)
         match op.name:
@@ -160,11 +130,11 @@ class _Printer:
             case "bitcast":
                 return f"arith.bitcast {inputs} : {given} to {result}"
             case "allocate":
-                return f"memref.alloc({self._index(op.inputs[0])}) : {result}"
+                return f"memref.alloc({self.index(op.inputs[0])}) : {result}"
             case "free":
                 return f"memref.dealloc {inputs} : {given}"
             case "address":
-                index = self._value(
+                index = self.value(
                     f"memref.extract_aligned_pointer_as_index {inputs} : {given} -> index"
                 )
                 return f"arith.index_cast {index} : index to i64"
@@ -176,14 +146,14 @@ class _Printer:
                 )
             case "add_atomically" | "exchange":
                 amount, buffer, at = op.inputs
-                place = f"{self._names[buffer]}[{self._index(at)}]"
-                types = f"({_types([amount, buffer])}) -> {result}"
+                place = f"{self.names[buffer]}[{self.index(at)}]"
+                types = f"({types_text([amount, buffer])}) -> {result}"
                 kind = "assign" if op.name == "exchange" else "addi"
-                return f"memref.atomic_rmw {kind} {self._names[amount]}, {place} : {types}"
+                return f"memref.atomic_rmw {kind} {self.names[amount]}, {place} : {types}"
             case "publish":
-                value, address, position = (self._names[wire] for wire in op.inputs)
-                block = self._value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
-                word = self._value(
+                value, address, position = (self.names[wire] for wire in op.inputs)
+                block = self.value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
+                word = self.value(
                     f"llvm.getelementptr {block}[{position}] : (!llvm.ptr, i64) -> !llvm.ptr, i64"
                 )
                 return (
@@ -196,7 +166,7 @@ class _Printer:
             case "lane_numbers":
                 return f"arith.constant dense<{list(lanes)}> : {result}"
             case "first_lanes":
-                return f"vector.create_mask {self._index(op.inputs[0])} : {result}"
+                return f"vector.create_mask {self.index(op.inputs[0])} : {result}"
             case "reverse_lanes":
                 return f"vector.shuffle {inputs}, {inputs} {list(lanes[::-1])} : {given}, {given}"
             case "combine_lanes":
@@ -213,30 +183,30 @@ class _Printer:
         storing = op.name.startswith("store")
         buffer, at, *mask = op.inputs[storing:]
         moved = op.inputs[0] if storing else op.output
-        value, names = self._names[moved], self._names
+        value, names = self.names[moved], self.names
         if op.name.endswith("_lanes"):
-            place = f"{names[buffer]}[{self._value('arith.constant 0 : index')}] [{names[at]}]"
+            place = f"{names[buffer]}[{self.value('arith.constant 0 : index')}] [{names[at]}]"
             name, others = "scatter" if storing else "gather", [buffer, at, *mask, moved]
         else:
-            place = f"{names[buffer]}[{self._index(at)}]"
+            place = f"{names[buffer]}[{self.index(at)}]"
             name, others = "maskedstore" if storing else "maskedload", [buffer, *mask, moved]
         if not mask:
             dialect, typed = (
                 ("vector", others) if isinstance(moved.type, Vector) else ("memref", [buffer])
             )
-            return f"{dialect}.{op.name} {f'{value}, ' * storing}{place} : {_types(typed)}"
+            return f"{dialect}.{op.name} {f'{value}, ' * storing}{place} : {types_text(typed)}"
         if storing:
-            return f"vector.{name} {place}, {self._list(mask)}, {value} : {_types(others)}"
-        zeros = self._value(f"arith.constant {constant_text(0, moved.type)}")
-        types = f"{_types(others)} into {_types([moved])}"
-        return f"vector.{name} {place}, {self._list(mask)}, {zeros} : {types}"
+            return f"vector.{name} {place}, {self.listed(mask)}, {value} : {types_text(others)}"
+        zeros = self.value(f"arith.constant {constant_text(0, moved.type)}")
+        types = f"{types_text(others)} into {types_text([moved])}"
+        return f"vector.{name} {place}, {self.listed(mask)}, {zeros} : {types}"
 
     def _view(self, address: str, type_: str) -> str:
         # No operation of `memref` starts from an address, so its descriptor is filled in.
-        pointer = self._value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
-        value = self._value(f"llvm.mlir.zero : {_DESCRIPTOR}")
+        pointer = self.value(f"llvm.inttoptr {address} : i64 to !llvm.ptr")
+        value = self.value(f"llvm.mlir.zero : {_DESCRIPTOR}")
         for at in (0, 1):
-            value = self._value(f"llvm.insertvalue {pointer}, {value}[{at}] : {_DESCRIPTOR}")
+            value = self.value(f"llvm.insertvalue {pointer}, {value}[{at}] : {_DESCRIPTOR}")
         return f"builtin.unrealized_conversion_cast {value} : {_DESCRIPTOR} to {type_}"
 
     def _data(self, values: Sequence[Number], type_: Type, variable: str | None) -> str:
@@ -245,35 +215,35 @@ class _Printer:
         listed = ", ".join(constant_text(each, element).partition(" ")[0] for each in values)
         name = f"@data.{hashlib.sha256(f'{fixed}{listed}{variable}'.encode()).hexdigest()[:16]}"
         heading = f'memref.global "private" {"" if variable else "constant "}{name}'
-        self._declarations[name] = f"  {heading} : {fixed} = dense<[{listed}]>"
-        value = self._value(f"memref.get_global {name} : {fixed}")
+        self.declarations[name] = f"  {heading} : {fixed} = dense<[{listed}]>"
+        value = self.value(f"memref.get_global {name} : {fixed}")
         return f"memref.cast {value} : {fixed} to {type_text(type_)}"
 
     def _text(self, content: str) -> str:
         # Named by its content, a constant needs no table of the others.
         name = f"@text.{hashlib.sha256(content.encode(errors='surrogateescape')).hexdigest()[:16]}"
         literal = quoted(content + "\0")
-        self._declarations[name] = f"  llvm.mlir.global internal constant {name}({literal})"
-        return self._value(f"llvm.mlir.addressof {name} : !llvm.ptr")
+        self.declarations[name] = f"  llvm.mlir.global internal constant {name}({literal})"
+        return self.value(f"llvm.mlir.addressof {name} : !llvm.ptr")
 
     def _foreign(self, op: Op) -> str:
         callee, pointers, fixed = (op.attributes[name] for name in ("callee", "pointers", "fixed"))
         inputs, types = (
-            [self._names[wire] for wire in op.inputs],
+            [self.names[wire] for wire in op.inputs],
             [type_text(wire.type) for wire in op.inputs],
         )
         for at in pointers:
             inputs[at], types[at] = (
-                self._value(f"llvm.inttoptr {inputs[at]} : i64 to !llvm.ptr"),
+                self.value(f"llvm.inttoptr {inputs[at]} : i64 to !llvm.ptr"),
                 "!llvm.ptr",
             )
         declared = ", ".join(types if fixed is None else [*types[:fixed], "..."])
-        name, result = symbol(callee), _types(op.outputs)
+        name, result = symbol(callee), types_text(op.outputs)
         if fixed is None and not pointers:
-            self._declarations.setdefault(
+            self.declarations.setdefault(
                 name, f"  func.func private {name}({declared}) -> {result}"
             )
             return f"func.call {name}({', '.join(inputs)}) : ({declared}) -> {result}"
-        self._declarations.setdefault(name, f"  llvm.func {name}({declared}) -> {result}")
+        self.declarations.setdefault(name, f"  llvm.func {name}({declared}) -> {result}")
         variadic = "" if fixed is None else f" vararg(!llvm.func<{result} ({declared})>)"
         return f"llvm.call {name}({', '.join(inputs)}){variadic} : ({', '.join(types)}) -> {result}"

@@ -39,7 +39,8 @@ def called_only(graph: Hypergraph) -> Hypergraph:
     for function in kept:  # grows
         for op in function.body.walk():
             if (
-                op.name in ("call", "start", "workers")
+                (op.name in ("call", "start", "workers") or "." in op.name)
+                and "callee" in op.attributes
                 and (callee := op.attributes["callee"]) not in seen
             ):
                 seen.add(callee)

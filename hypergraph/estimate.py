@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, READS, WRITES, extents_of
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate
-from clef.hypergraph.types import I64
+from clef.hypergraph.types import I64, Array
 
 LOAD = 1.0
 STORE = 2.0
@@ -69,12 +69,34 @@ class Estimator:
         self._independent = independent_outputs(graph)
         self._unknown, self._library = unknown, library_of(graph)
         self._values: dict[Wire, Any] = dict(zip(function.body.parameters, hints, strict=False))
+        self._shapes: dict[Wire, list[int]] = {}
         self.of: dict[Op, Estimate] = {}
         self.total = self._region(function.body)
 
     def _count(self, wire: Wire) -> int:
         value = self._values.get(wire)
         return self._unknown if value is None else max(value, 0)
+
+    def trips(self, op: Op) -> float:
+        """Of a loop, or the points of a dense operation's first region."""
+        counts = map(self._count, extents_of(op, 0))
+        return float(self._unknown) if op.name == "loop" else math.prod(map(float, counts))
+
+    def points(self, op: Op) -> float:
+        """How many pieces of a dense site could run at once."""
+        if op.name == "contract":
+            return float(self._count(op.inputs[0]) * self._count(op.inputs[2]))
+        inner = (e for e in op.regions[0].ops if op.name == "for" and e.name in (*WRITES, "for"))
+        nested = [e for e in inner if e.name != "for" or e.outputs[0] in self._independent]
+        return self.trips(op) * (self.points(nested[0]) if len(nested) == 1 else 1)
+
+    def bytes_of(self, array: Wire) -> float:
+        assert isinstance(array.type, Array)
+        shape = self._shapes.get(array) or self._values.get(array)
+        return (
+            math.prod(map(float, shape or [self._unknown] * array.type.rank))
+            * array.type.element.bytes
+        )
 
     def _region(self, region: Region) -> Estimate:
         work = traffic = longest = 0.0
@@ -114,6 +136,8 @@ class Estimator:
             self._values.update(zip(region.parameters, (n // 2 for n in counts), strict=False))
             trips.append(self._unknown if op.name == "loop" else math.prod(map(float, counts)))
             bodies.append(self._region(region))
+        if op.name in ("tabulate", "contract"):
+            self._shapes[op.output] = [*map(self._count, op.inputs[:: 1 + (op.name == "contract")])]
         if op.name == "branch":
             return max(bodies)
         work = sum(n * body.work for n, body in zip(trips, bodies, strict=True))

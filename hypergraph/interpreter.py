@@ -11,8 +11,10 @@ from typing import Any, TextIO
 import numpy as np
 
 from clef.hypergraph.command_line import CommandLine
+from clef.hypergraph.dialects import affine, tensors, tiles
+from clef.hypergraph.dialects.running import Frame
 from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.machine import (
     ArrayValue,
@@ -29,12 +31,13 @@ from clef.hypergraph.order import reads_first
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, evaluate, normalise
 from clef.hypergraph.types import F64, I64, Array, Buffer, Scalar, Type, Vector, element_of, item_of
 
-type _Frame = dict[Wire, Any]
-
 
 def run_script(graph: Hypergraph, out: TextIO, err: TextIO, words: Sequence[str] = ()) -> int:
     """Run a whole program with these arguments and no input, and return its exit status."""
     return Interpreter(graph, out, err).script(words)
+
+
+_DIALECTS = {name: each.run for each in (affine, tensors, tiles) for name in each.PREFIXES}
 
 
 def executable(graph: Hypergraph) -> Hypergraph:
@@ -61,12 +64,12 @@ class Interpreter:
         self, graph: Hypergraph, out: TextIO, err: TextIO | None = None, given: bytes = b""
     ) -> None:
         self.machine = Machine(out, err or sys.stderr, given)
-        self._graph = graph = executable(graph)
+        self.graph = graph = executable(graph)
         self._bodies = {function.name: function.body for function in graph.functions}
         self._held: dict[int, Any] = {}
 
     def script(self, words: Sequence[str] = ()) -> int:
-        graph, line = self._graph, CommandLine.of(self._graph)
+        graph, line = self.graph, CommandLine.of(self.graph)
         values = line.values(words) if "command_line" in graph.function(PROGRAM).attributes else []
         if graph.scheduled and line.is_verbatim:
             values = [Memory(np.append(values[0].numpy(), np.int8(0))), *values[0].shape]
@@ -82,26 +85,32 @@ class Interpreter:
 
     def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
         with headroom():
-            return self._region(self._bodies[name], arguments, {})
+            return self.region(self._bodies[name], arguments, {})
 
-    def _region(self, region: Region, arguments: Sequence[Any], frame: _Frame) -> list[Any]:
+    def region(self, region: Region, arguments: Sequence[Any], frame: Frame) -> list[Any]:
         if region.kind is not Kind.ACYCLIC:
             raise MalformedGraphError(f"a region of the kind '{region.kind}' cannot be run")
         frame.update(zip(region.parameters, arguments, strict=True))
         for op in region.ops:
-            values = [frame[wire] for wire in op.inputs]
-            if op.name in SCALAR_OPERATIONS:
-                frame[op.outputs[0]] = _scalar(op, op.name, values)
-            else:
-                run = self._nested(op, values, frame) if op.regions else self._plain(op, values)
-                frame.update(zip(op.outputs, run, strict=True))
+            self.step(op, frame)
         return [frame[wire] for wire in region.results]
 
-    def _nested(self, op: Op, values: list[Any], frame: _Frame) -> list[Any]:
+    def step(self, op: Op, frame: Frame) -> None:
+        values = [frame[wire] for wire in op.inputs]
+        if op.name in SCALAR_OPERATIONS:
+            frame[op.outputs[0]] = _scalar(op, op.name, values)
+            return
+        if "." in op.name and (run := _DIALECTS.get(op.name.partition(".")[0])):
+            results = run(self, op, values, frame)
+        else:
+            results = self._nested(op, values, frame) if op.regions else self._plain(op, values)
+        frame.update(zip(op.outputs, results, strict=True))
+
+    def _nested(self, op: Op, values: list[Any], frame: Frame) -> list[Any]:
         body = op.regions[0]
 
         def over(extents: Sequence[int], region: Region = body) -> list[list[Any]]:
-            return [self._region(region, at, frame) for at in product(*map(range, extents))]
+            return [self.region(region, at, frame) for at in product(*map(range, extents))]
 
         def table(extents: Sequence[int], region: Region = body) -> np.ndarray:
             dtype = storage_dtype(item_of(region.results[0].type))
@@ -111,17 +120,17 @@ class Interpreter:
             case "for" | "parallel":
                 count, *carried = values
                 for index in range(count):
-                    carried = self._region(body, [index, *carried], frame)
+                    carried = self.region(body, [index, *carried], frame)
                 return carried
             case "loop":
                 again = True
                 while again:
-                    again, *values = self._region(body, values, frame)
+                    again, *values = self.region(body, values, frame)
                 return values
             case "branch":
-                return self._region(op.regions[0 if values[0] else 1], [], frame)
+                return self.region(op.regions[0 if values[0] else 1], [], frame)
             case "concurrent":
-                return [value for task in op.regions for value in self._region(task, [], frame)]
+                return [value for task in op.regions for value in self.region(task, [], frame)]
             case "tabulate":
                 return [ArrayValue(table(values))]
             case "reduce":
@@ -149,7 +158,7 @@ class Interpreter:
                 values[1].write(values[2], values[0])
                 return []
             case "call":
-                return self._region(self._bodies[attributes["callee"]], values, {})
+                return self.region(self._bodies[attributes["callee"]], values, {})
             case "bitcast":
                 source, target = "qd" if type_ is F64 else "dq"
                 return [*struct.unpack(target, struct.pack(source, *values))]
@@ -203,7 +212,7 @@ class Interpreter:
             case "identity":
                 return [id(values[0])]
             case "workers":
-                return self._region(
+                return self.region(
                     self._bodies[attributes["callee"]], [None, 0, 1, *values[1:]], {}
                 )
             case "allocate":

@@ -28,7 +28,7 @@ def executed_operations(graph: Hypergraph, words: Sequence[str] = ()) -> int:
 class _Counter(Interpreter):
     def __init__(self, graph: Hypergraph) -> None:
         super().__init__(graph, io.StringIO(), io.StringIO())
-        self.total, graph = 0, self._graph
+        self.total, graph = 0, self.graph
         self._unset = {op.output for op in graph.walk() if op.name == "undefined"}
         self._free = {each.body for each in graph.functions if each.attributes.get("prelude")}
         self._free.update(op.regions[0] for op in graph.walk() if self._is_allocation(op))
@@ -45,10 +45,8 @@ class _Counter(Interpreter):
         once = (op for op in region.ops if op.name not in ("constant", "undefined"))
         return sum(not self._repeats(op) for op in once) + (region in self._bodies_of_loops)
 
-    def _region(
-        self, region: Region, arguments: Sequence[Any], frame: dict[Wire, Any]
-    ) -> list[Any]:
+    def region(self, region: Region, arguments: Sequence[Any], frame: dict[Wire, Any]) -> list[Any]:
         before = self.total
-        results = super()._region(region, arguments, frame)
+        results = super().region(region, arguments, frame)
         self.total = before if region in self._free else self.total + self._weight(region)
         return results

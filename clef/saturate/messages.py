@@ -17,6 +17,7 @@ ANALYSES = frozenset(
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
     | {"MayCopy", "CopiesBelow", "FireTogether"}
+    | {"Takes", "Forced", "Unforced", "SiteCost", "Priced", "Alternative"}
 )
 
 

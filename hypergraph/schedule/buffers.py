@@ -4,7 +4,7 @@ An array is copied only when it is to be written and its old value is still need
 this region's to overwrite.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
@@ -26,10 +26,13 @@ from clef.hypergraph.schedule import (
 )
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.realize import affine, linalg, tiles, tosa
 from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.sites import REALIZATION, stamped
 from clef.hypergraph.types import I64, REFERENCE, Array, State, Type, item_of
 from clef.hypergraph.versions import Versions, updates_of
 
+_FORMS = {"linalg": linalg.lower, "affine": affine.lower, "tosa": tosa.lower, "tiles": tiles.lower}
 _KEPT = ("command_line", "points", "prelude", "no_inline")
 
 
@@ -49,7 +52,10 @@ class _Holdings:
 
 
 def assign_buffers(graph: Hypergraph, target: Target) -> Hypergraph:
-    functions = [_Buffers(graph, each, target).lowered() for each in graph.functions]
+    functions: list[Function] = []
+    for function in graph.functions:
+        lowering = _Buffers(graph, function, target)
+        functions += [lowering.lowered(), *lowering.functions]
     return replace(
         graph, functions=(*functions, memory.advice_function(target)), facts=(), scheduled=True
     )
@@ -64,7 +70,7 @@ def carrier_types(type_: Type) -> list[Type]:
 
 class _Buffers(Nests):
     def __init__(self, graph: Hypergraph, function: Function, target: Target) -> None:
-        super().__init__(function.body, target)
+        super().__init__(function.name, function.body, target)
         self._function = function
         self._updates = updates_of(graph)
         self._versions = Versions(function.body, self._updates)
@@ -153,7 +159,7 @@ class _Buffers(Nests):
         self._free([*rights])
         for held.now, op in enumerate(region.ops):
             self.builder.location = op.location
-            self._op(op)
+            self._site(op)
             self.builder.carry(op, CROSSING)
             self._free([*op.reads, *op.outputs])
         held.now = len(region.ops)
@@ -174,6 +180,29 @@ class _Buffers(Nests):
 
     def _give(self, wire: Wire, stored: Stored, right: Right = Right.OWN) -> None:
         self.stored[wire], self._held.rights[wire] = stored, right
+
+    def _site(self, op: Op) -> None:
+        kind, ops = op.attributes.get(REALIZATION), self.builder.scope.ops
+        if kind in _FORMS:
+            return self._in_form(op, _FORMS[kind])
+        before = len(ops)
+        self._op(op)
+        if kind:
+            ops[before:] = [stamped(each, kind) for each in ops[before:]]
+
+    def _in_form(self, op: Op, lower: Callable[[Nests, Op, Stored | None], Wire | None]) -> None:
+        destination, right = None, Right.OWN
+        if op.name in WRITES:
+            destination, right = self._take(op.inputs[0], Right.WRITE)
+        elif op.name != "reduce":
+            extents = self[op.inputs[:: 1 + (op.name == "contract")]]
+            destination = memory.allocate(
+                self.builder, item_of(op.output.type), extents, self.target
+            )
+        if value := lower(self, op, destination):
+            self.new[op.output] = value
+        if destination:
+            self._give(op.output, destination, right)
 
     def _op(self, op: Op) -> None:
         builder = self.builder

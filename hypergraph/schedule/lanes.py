@@ -10,6 +10,7 @@ from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.widening import Widening, possible_lanes
+from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
 
 # A gather or scatter costs about what scalar code does, so it needs this much other work to pay.
@@ -18,8 +19,6 @@ _FEWEST_ITERATIONS = 4
 
 
 def assign_lanes(graph: Hypergraph, target: Target) -> Hypergraph:
-    if not target.vector_bits:
-        return graph
     functions = tuple(
         replace(each, body=_Vectoriser(target).function(each.body))
         if any(op.attributes.get("independent") for op in each.body.walk())
@@ -41,8 +40,9 @@ class _Vectoriser(Rewriter):
 
     def _lanes(self, op: Op) -> int:
         """How many lanes the loop should have; 0 if it cannot or should not have any."""
-        body, target = op.regions[0], self._target
-        if not (lanes := possible_lanes(op, target.vector_bits)):
+        body, target, kind = op.regions[0], self._target, op.attributes.get(REALIZATION)
+        bits = 0 if kind == "scalar" else target.vector_bits or 128 * (kind == "simd")
+        if not bits or not (lanes := possible_lanes(op, bits)):
             return 0
         for each in body.walk():
             type_ = Vector(element_of(each.outputs[0].type), lanes) if each.outputs else None
@@ -62,7 +62,7 @@ class _Vectoriser(Rewriter):
         trial.run(body, outer, trial.builder.parameter(I64), carried, None)
         short = known.get(self.new[op.inputs[0]], _FEWEST_ITERATIONS) < _FEWEST_ITERATIONS
         pays = not short and trial.saved >= _WORK_PER_SCATTERED_ACCESS * trial.scattered
-        return lanes if pays or target.always_vectorise else 0
+        return lanes if pays or target.always_vectorise or kind == "simd" else 0
 
     def _loop(self, op: Op, lanes: int) -> Wires:
         builder, body, combiners = self.builder, op.regions[0], op.attributes["combine"]

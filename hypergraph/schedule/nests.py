@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from clef.hypergraph.builder import Scope, Wires
 from clef.hypergraph.dependence import Dependences
-from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.graph import Function, Op, Region, Wire
 from clef.hypergraph.operations import READS
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
@@ -15,10 +15,12 @@ from clef.hypergraph.types import item_of
 
 
 class Nests(Rewriter):
-    def __init__(self, body: Region, target: Target) -> None:
+    def __init__(self, name: str, body: Region, target: Target) -> None:
         super().__init__()
         self.target = target
         self.stored: dict[Wire, Stored] = {}
+        self.functions: list[Function] = []  # that a realization adds to the program
+        self.name = name
         self.dependences = Dependences(body)
         self._nest: tuple[Scope, object] | None = None
 

@@ -12,6 +12,7 @@ from clef.hypergraph.graph import Op, Wire
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
 
@@ -34,7 +35,8 @@ class _Tile:
 def contract(nests: Nests, op: Op) -> Stored:
     builder, target, element = nests.builder, nests.target, element_of(op.output.type)
     rows, depth, columns = nests[op.inputs]
-    type_ = Vector(element, target.vector_bits // element.bits) if target.vector_bits else element
+    bits = 0 if op.attributes.get(REALIZATION) == "scalar" else target.vector_bits
+    type_ = Vector(element, bits // element.bits) if bits else element
     tile = _Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
     result = memory.allocate(builder, element, [rows, columns], target)
 

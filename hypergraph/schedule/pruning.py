@@ -28,7 +28,7 @@ def _pruned(region: Region, used: set[Wire]) -> Region:
     for op in reversed(region.ops):
         if op.regions:
             kept.append(replace(op, regions=tuple(_pruned(inner, used) for inner in op.regions)))
-        elif op.name in _EFFECTS or not used.isdisjoint(op.outputs):
+        elif op.name in _EFFECTS or "." in op.name or not used.isdisjoint(op.outputs):
             kept.append(op)
         else:
             continue

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from clef.hypergraph.schedule.devices import Gpu
+from clef.hypergraph.schedule.grids import TileArray
 from clef.hypergraph.types import F32, Scalar, Vector
 
 
@@ -21,6 +23,9 @@ class Target:
     tile_vectors: int
     vector_functions: Mapping[tuple[str, Vector], str]
     processor: str = "native"  # for the tools
+    cache_bytes: int = 1 << 20
+    gpu: Gpu | None = None
+    tiles: TileArray | None = None
 
 
 def c_name(operation: str, type_: Scalar) -> str:

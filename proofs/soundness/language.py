@@ -30,6 +30,7 @@ HINTS = frozenset(
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
     | {"MayCopy", "CopiesBelow", "FireTogether"}
+    | {"Takes", "Forced", "Unforced", "SiteCost", "Priced", "Alternative"}
 )
 FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 

@@ -1,0 +1,1 @@
+"""What the operations of other dialects mean, for the interpreter."""

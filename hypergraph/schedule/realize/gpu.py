@@ -1,0 +1,31 @@
+"""Which sites a GPU can take. `gpu/` makes their kernels."""
+
+from collections.abc import Mapping
+
+from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.operations import LOOPS, READS, WRITES
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.schedule.legalise import ONLY_IN_C
+from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.types import REFERENCE, State, item_of
+
+_ALLOWED = {
+    *SCALAR_OPERATIONS, *READS, *WRITES, *LOOPS, "branch", "reduce", "constant", "extent",
+    "undefined", "bitcast", "check", "first_failure", "failed",
+} - {*ONLY_IN_C}  # fmt: skip
+
+
+def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | None:
+    if op.name == "scatter":
+        return "its writes may collide"
+    if op.name != "for" and not op.regions[0].parameters:
+        return "it has one element"
+    for each in Region((), (op,), ()).walk():
+        wires = (*each.inputs, *each.outputs)
+        if any(isinstance(w.type, State) or item_of(w.type) == REFERENCE for w in wires):
+            return f"line {each.location.line} has an effect, or uses an object"
+        if each is not op and each.name not in _ALLOWED:
+            is_array = each.name in ("tabulate", "contract", "compress", "table")
+            what = "makes an array" if is_array else f"needs the host's `{each.name}`"
+            return f"line {each.location.line} {what}"
+    return None
