@@ -10,6 +10,7 @@ dependencies:
   - llvm-tools=19.1.7
   - llvm-openmp
   - lld=19
+  - rocm-device-libs=6.4
   - graphviz
   - pip:
       - -e .[dev]

@@ -6,6 +6,7 @@ import math
 import sys
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from clef.hypergraph.machine import ArrayValue, Memory, storage_dtype
 from clef.hypergraph.scalars import normalise
 from clef.hypergraph.schedule.entry import ENTRY, GUARD_FAILED
 from clef.hypergraph.types import F32, F64, I1, I8, I16, I32, I64, Array, Type, element_of
+from clef.launching import Launcher
 from clef.toolchain import native
 
 _C_TYPES: dict[Type, Any] = {
@@ -102,8 +104,11 @@ class _Allocation:
 
 
 class NativeCode(_Convention):
-    def __init__(self, graph: Hypergraph, library: ctypes.CDLL, arguments: Arguments) -> None:
+    def __init__(
+        self, graph: Hypergraph, library: ctypes.CDLL, arguments: Arguments, ptx: str = ""
+    ) -> None:
         super().__init__(graph)
+        self._serving = Launcher(library, ptx).serving if ptx else nullcontext
         self._library, self._entry = library, library[ENTRY]
         self._prints = any(op.name == "write" for op in graph.walk())
         self._strided = [storage.unit_strides is not None for storage in arguments.signature[1]]
@@ -123,7 +128,8 @@ class NativeCode(_Convention):
         native.set_threads(self._library, threads)
         if self._prints:
             sys.stdout.flush()
-        status = self._entry(*values, integers, integers, 0, 0, 1, floats, floats, 0, 0, 1)
+        with self._serving():
+            status = self._entry(*values, integers, integers, 0, 0, 1, floats, floats, 0, 0, 1)
         if self._prints:
             _libc.fflush(None)
         if status == GUARD_FAILED:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt, TypeAdapter
 
-from clef import calling, pipeline
+from clef import calling, pipeline, targets
 from clef.frontends.python.arguments import Arguments
 from clef.frontends.python.program import Specialisation, arguments_of
 from clef.hypergraph.extract.problem import CostModel, Extractor
@@ -62,7 +62,9 @@ class Kernel:
             )
             arguments = self._arguments(values, made)
             library = native.load_library(pipeline.library(made.graph, self._options))
-            code = calling.NativeCode(made.graph, library, arguments)
+            has_gpu = targets.resolve(self._options).gpu
+            ptx = pipeline.device_code(made.graph, self._options) if has_gpu else ""
+            code = calling.NativeCode(made.graph, library, arguments, ptx)
             versions.append(_Version(made, arguments.signature, _outside_state(made), code))
         return _rebuilt(made, code(arguments, self._threads), arguments)
 
@@ -83,6 +85,10 @@ class Kernel:
 
     def mlir(self, *given: Any, **named: Any) -> str:
         return self.compilation(*given, **named).mlir
+
+    def device_code(self, *given: Any, **named: Any) -> str:
+        """The PTX or the AMD ISA of the kernels, for a target that has a GPU."""
+        return pipeline.device_code(self.graph(*given, **named), self._options)
 
     def explain(self, *given: Any, **named: Any) -> str:
         """A line for each loop and dense operation: its shape, its realization, and why."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from clef import actors, realization, targets
+from clef import actors, launching, realization, targets
 from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
@@ -28,6 +28,7 @@ from clef.hypergraph.extract.problem import Problem
 from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.headroom import headroom
 from clef.hypergraph.schedule import passes
+from clef.hypergraph.schedule.gpu.passes import host_part, kernels_of
 from clef.hypergraph.verifier import verify
 from clef.marks import with_marks
 from clef.options import Options
@@ -39,7 +40,7 @@ from clef.saturate.files import rule_files
 from clef.saturate.messages import Stop
 from clef.saturate.saturation import Saturation
 from clef.spine import CrossingReport, MachineReport, describe_crossings, describe_machines
-from clef.toolchain import native
+from clef.toolchain import device, native
 from clef.toolchain.cache import cached, code_digest
 
 if TYPE_CHECKING:
@@ -298,7 +299,7 @@ def _key(graph: Hypergraph, options: Options) -> list[str]:
 
 @headroom()
 def _built(
-    graph: Hypergraph, options: Options, suffix: str, link: Callable[[str, Path, str], None]
+    graph: Hypergraph, options: Options, suffix: str, link: Callable[[Compilation, Path], None]
 ) -> Path:
     key = _key(graph, options)
     # What a plug-in does has no key, so the text that it led to stands for it.
@@ -306,7 +307,7 @@ def _built(
 
     def build(path: Path) -> bool:
         compilation = plugged or _compiled(graph, options, key)
-        link(compilation.mlir, path, targets.resolve(options).processor)
+        link(compilation, path)
         # Another run may get further before a backstop fires.
         is_cut_short = options.extractor == "exact" and not compilation.optimal
         return compilation.stop not in ("time", "memory") and not is_cut_short
@@ -315,8 +316,43 @@ def _built(
 
 
 def library(graph: Hypergraph, options: Options) -> Path:
-    return _built(graph, options, ".so", native.compile_library)
+    """One that launches kernels needs a `launching.Launcher`."""
+
+    def link(compilation: Compilation, path: Path) -> None:
+        target, scheduled = targets.resolve(options), _for_a_host(compilation, options)
+        launches = bool(kernels_of(scheduled))
+        text = emit(host_part(scheduled)) if launches else compilation.mlir
+        native.compile_library(text, path, target.processor, launches=launches)
+
+    return _built(graph, options, ".so", link)
 
 
 def executable(graph: Hypergraph, options: Options) -> Path:
-    return _built(graph, options, ".exe", native.compile_executable)
+    def link(compilation: Compilation, path: Path) -> None:
+        if kernels_of(_for_a_host(compilation, options)):
+            raise launching.DeviceError(
+                "only `clef.jit` and kernel files launch kernels; `--interpret` runs this program's"
+            )
+        native.compile_executable(compilation.mlir, path, targets.resolve(options).processor)
+
+    return _built(graph, options, ".exe", link)
+
+
+def device_code(graph: Hypergraph, options: Options) -> str:
+    """The PTX or the AMD ISA of its kernels, if it has any."""
+
+    def link(compilation: Compilation, path: Path) -> None:
+        gpu, kernels = targets.resolve(options).gpu, kernels_of(compilation.scheduled)
+        text = emit(replace(compilation.scheduled, functions=kernels))
+        path.write_text(device.assembly(text, gpu.dialect, gpu.chip) if gpu and kernels else "")
+
+    return _built(graph, options, ".s", link).read_text()
+
+
+def _for_a_host(compilation: Compilation, options: Options) -> Hypergraph:
+    scheduled, gpu = compilation.scheduled, targets.resolve(options).gpu
+    if any(op.name.startswith("aie.") for op in scheduled.walk()):
+        raise launching.refusal("an array of tiles")
+    if gpu and gpu.dialect != "nvvm" and kernels_of(scheduled):
+        raise launching.refusal("an AMD GPU")
+    return scheduled

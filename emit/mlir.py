@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from clef.emit import affine, tensors, tiles
+from clef.emit import affine, gpu, tensors, tiles
 from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
 from clef.emit.writer import Writer, types_text
 from clef.hypergraph.errors import MalformedGraphError
@@ -15,8 +15,13 @@ _DIALECTS = {
     "affine": affine.write,
     **dict.fromkeys(("linalg", "tosa", "tensor", "bufferization"), tensors.write),
     "aie": tiles.write,
+    "gpu": gpu.write,
 }
-_FUNCTIONS = {"aie": tiles.write_function}
+_FUNCTIONS = {
+    "affine": affine.write_function,
+    "aie": tiles.write_function,
+    "gpu": gpu.write_function,
+}
 _DESCRIPTOR = "!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>"
 
 
@@ -24,8 +29,14 @@ def emit(graph: Hypergraph) -> str:
     if not graph.scheduled:
         raise MalformedGraphError("only a scheduled hypergraph can be emitted")
     declarations: dict[str, str] = {}
-    lines = [line for each in graph.functions for line in _function(each, declarations)]
-    return "\n".join(["module {", *declarations.values(), *lines, "}", ""])
+    heading, lines, kernels = "module {", list[str](), list[str]()
+    for each in graph.functions:
+        own = kernels if each.attributes.get("dialect") == "gpu" else lines
+        own += _function(each, declarations)
+    if kernels:
+        heading = "module attributes {gpu.container_module} {"
+        lines += [f"  gpu.module {gpu.MODULE} {{", *(f"  {line}" for line in kernels), "  }"]
+    return "\n".join([heading, *declarations.values(), *lines, "}", ""])
 
 
 def _function(function: Function, declarations: dict[str, str]) -> list[str]:

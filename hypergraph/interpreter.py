@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from clef.hypergraph.command_line import CommandLine
-from clef.hypergraph.dialects import affine, tensors, tiles
+from clef.hypergraph.dialects import affine, gpu, tensors, tiles
 from clef.hypergraph.dialects.running import Frame
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Kind, Op, Region
@@ -37,7 +37,7 @@ def run_script(graph: Hypergraph, out: TextIO, err: TextIO, words: Sequence[str]
     return Interpreter(graph, out, err).script(words)
 
 
-_DIALECTS = {name: each.run for each in (affine, tensors, tiles) for name in each.PREFIXES}
+_DIALECTS = {name: each.run for each in (affine, gpu, tensors, tiles) for name in each.PREFIXES}
 
 
 def executable(graph: Hypergraph) -> Hypergraph:

@@ -109,6 +109,7 @@ class Machine:
         self.allocated: set[Memory] = set()
         self.addressed: list[Any] = [None] * LOWEST_ADDRESS
         self._variables: dict[str, Memory] = {}
+        self.transfers = 0  # to and from a device
         self._time = [0, 0]  # it passes only in a wait that has a limit
 
     def variable(self, name: str, initial: np.ndarray) -> Memory:

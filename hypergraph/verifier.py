@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cache
 
+from clef.hypergraph import convergence
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.objects import layout_of
@@ -36,6 +37,8 @@ def verify(graph: Hypergraph) -> Hypergraph:
     verifier = _Verifier(graph)
     for function in graph.functions:
         verifier.region(function.body, None, set())
+        if function.attributes.get("dialect") == "gpu":
+            convergence.check(function.body, set())
     for fact in graph.facts:
         _demand(None, verifier.defined.issuperset(fact.members), "a fact names an unknown wire")
     return graph

@@ -8,8 +8,9 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
-from clef import pipeline
+from clef import pipeline, targets
 from clef.cli import exits, flags
 from clef.cli.execution import evaluate_clef, native_environment, reduce_net
 from clef.cli.program import Program, figures, load_program
@@ -27,7 +28,7 @@ from clef.report.table import statistics_lines
 from clef.spine import spine_lines
 from clef.toolchain.cache import cached
 
-STAGES = ("source", "extracted", "scheduled", "mlir")
+STAGES = ("source", "extracted", "scheduled", "mlir", "device")
 LIMIT_FLAGS = {
     "iterations": "--max-iterations",
     "nodes": "--max-nodes",
@@ -63,6 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
         print(*lines, sep="\n", file=sys.stderr)
     if program.case is not None:
         return _run_kernel(program, options, arguments)
+    if arguments.interpret and _has_devices(options):
+        scheduled = pipeline.compile_graph(program.graph, options).scheduled
+        return run_script(scheduled, sys.stdout, sys.stderr, arguments.program_arguments)
     if arguments.interpret and program.entry.is_bril:
         return _evaluate_bril(arguments.file, arguments.program_arguments)
     if arguments.interpret and program.entry.is_clef:
@@ -106,6 +110,10 @@ def emit(arguments: argparse.Namespace) -> int:
     graph = load_program(entry_for(arguments.file), options).graph
     if arguments.stage == "source":
         text = show(graph)
+    elif arguments.stage == "device":
+        if not (text := pipeline.device_code(graph, options)):
+            message = "no site is on a GPU; see `--target nvvm`, `--realize gpu` and `clef explain`"
+            raise ClefError(message, Location(str(arguments.file)))
     else:
         compilation = pipeline.compile_graph(graph, options)
         _mention_limit(compilation.stop)
@@ -133,6 +141,11 @@ def digest(arguments: argparse.Namespace) -> int:
     return exits.SUCCESS
 
 
+def _has_devices(options: Options) -> bool:
+    target = targets.resolve(options)
+    return bool(target.gpu or target.tiles)
+
+
 def _evaluate_bril(path: Path, words: Sequence[str]) -> int:
     """Unlike the hypergraph, the source knows of leaks and of memory that was never set."""
     program = read(path)
@@ -153,8 +166,9 @@ def _run_kernel(program: Program, options: Options, arguments: argparse.Namespac
     if not arguments.interpret:
         _mention_limit(pipeline.compile_graph(program.graph, options).stop)
     inputs = program.case.inputs()
+    stage: Literal["source", "scheduled"] = "scheduled" if _has_devices(options) else "source"
     try:
-        result = kernel.interpret(*inputs) if arguments.interpret else kernel(*inputs)
+        result = kernel.interpret(*inputs, stage=stage) if arguments.interpret else kernel(*inputs)
     except (ClefError, OSError):
         raise
     except Exception as error:

@@ -28,11 +28,18 @@ _START = {
 }
 
 
-def compile_library(mlir: str, output: Path, processor: str = "native") -> None:
+def compile_library(
+    mlir: str, output: Path, processor: str = "native", *, launches: bool = False
+) -> None:
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         # Without -Bsymbolic, a function named like one of libc's would call libc's instead.
         kind: Command = ["-shared", "-Bsymbolic", "-z", "defs"]
-        _compile(find_tools(), mlir, Path(folder), output, kind, processor)
+        tools = find_tools()
+        if launches:
+            kind.append(service := Path(folder, "service.o"))
+            text = Path(__file__).with_name("service.ll").read_text(encoding="utf-8")
+            run_piped([code_generation_command(tools, service, processor)], text)
+        _compile(tools, mlir, Path(folder), output, kind, processor)
 
 
 def compile_executable(mlir: str, output: Path, processor: str = "native") -> None:

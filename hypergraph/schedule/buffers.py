@@ -24,6 +24,8 @@ from clef.hypergraph.schedule import (
     views,
     workers,
 )
+from clef.hypergraph.schedule.gpu import products as gpu_products
+from clef.hypergraph.schedule.gpu.blocks import EXTENT
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.realize import affine, linalg, tiles, tosa
@@ -185,8 +187,13 @@ class _Buffers(Nests):
         kind, ops = op.attributes.get(REALIZATION), self.builder.scope.ops
         if kind in _FORMS:
             return self._in_form(op, _FORMS[kind])
+        for array in (self.stored[w] for w in op.reads if kind == "gpu" and w in self.stored):
+            self.builder.add(EXTENT, [array.buffer, memory.reach(self.builder, array)])
         before = len(ops)
-        self._op(op)
+        if kind == "gpu" and op.name == "contract":
+            self._in_form(op, gpu_products.contract)
+        else:
+            self._op(op)
         if kind:
             ops[before:] = [stamped(each, kind) for each in ops[before:]]
 

@@ -8,6 +8,7 @@ from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import item_of
 
 # One stream of reads does not keep the memory busy, and one sum does not keep the adder busy.
@@ -35,7 +36,11 @@ def tabulate(nests: Nests, op: Op) -> Stored:
         return result
     source = nests.dependences.definition.get(body.results[0])
     with nests.nest():
-        if source and _is_uniform_reduction(body, source):
+        if (
+            source
+            and op.attributes.get(REALIZATION) != "gpu"
+            and _is_uniform_reduction(body, source)
+        ):
             _Reductions(nests, body, source, result).lower()
         else:
             memory.each_point(

@@ -82,6 +82,13 @@ def position(builder: Builder, array: Stored, at: Wires) -> Wire:
     return builder.plus(*sorted(terms, key=lambda term: builder.home[term].depth))
 
 
+def reach(builder: Builder, array: Stored) -> Wire:
+    """The elements of its buffer up to the array's last. An empty axis has room for one."""
+    pairs = zip(array.extents, array.strides, strict=True)
+    steps = (builder.times(builder.scalar("maxsi", builder.minus(n, 1), 0), s) for n, s in pairs)
+    return builder.plus(array.offset, *(builder.scalar("maxsi", each, 0) for each in steps), 1)
+
+
 def load(builder: Builder, array: Stored, at: Wires) -> Wire:
     inputs = [array.buffer, position(builder, array, at)]
     return builder.add("load", inputs, [item_of(array.buffer.type)])[0]

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from clef.hypergraph.convergence import convergent
 from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.machines import as_machines
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.schedule.buffers import assign_buffers
 from clef.hypergraph.schedule.entry import add_entry
 from clef.hypergraph.schedule.forks import assign_forks, group_forks
+from clef.hypergraph.schedule.gpu.passes import assign_kernels
 from clef.hypergraph.schedule.heap import lay_out_objects
 from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
@@ -18,6 +20,7 @@ from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
 from clef.hypergraph.sinking import sink
+from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.waits import has_actors
 
 PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
@@ -26,6 +29,7 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     group_tasks,
     lambda graph, _: group_forks(graph),
     assign_buffers,
+    assign_kernels,
     lambda graph, _: place_counts(graph),
     lambda graph, _: lay_out_objects(graph),
     lambda graph, _: assign_forks(graph),
@@ -37,12 +41,15 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: sink(graph),
     lambda graph, _: split(graph),
     lambda graph, _: prune(graph),
+    lambda graph, _: convergent(graph),
 ]
 
 
 def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
     # The threads of a program that has actors are its scheduler's.
-    left_out = (group_tasks, assign_threads) if has_actors(graph) else ()
+    left_out = [group_tasks, assign_threads] * has_actors(graph)
+    # And a device is driven from one thread.
+    left_out += [group_tasks] * any(op.attributes.get(REALIZATION) == "gpu" for op in graph.walk())
     for one_pass in PASSES:
         graph = graph if one_pass in left_out else one_pass(graph, target)
     return graph

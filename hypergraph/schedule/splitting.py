@@ -20,6 +20,9 @@ _CONSTANTS = ("constant", "text", "data")
 def split(graph: Hypergraph) -> Hypergraph:
     functions = []
     for function in graph.functions:
+        if "dialect" in function.attributes:
+            functions.append(function)
+            continue
         splitter = _Splitter(function)
         functions += [replace(function, body=splitter.region(function.body)), *splitter.pieces]
     return replace(graph, functions=tuple(functions))

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, READS, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.schedule.gpu.products import tile_depth
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import REFERENCE, State, item_of
+from clef.hypergraph.types import I1, REFERENCE, State, item_of
 
 _ALLOWED = {
     *SCALAR_OPERATIONS, *READS, *WRITES, *LOOPS, "branch", "reduce", "constant", "extent",
@@ -18,6 +19,11 @@ _ALLOWED = {
 def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | None:
     if op.name == "scatter":
         return "its writes may collide"
+    if op.name == "contract" and target.gpu:
+        if item_of(op.output.type) is I1:
+            return "it multiplies booleans"
+        if not tile_depth(target.gpu, op):
+            return "its tiles do not fit in a block's shared memory"
     if op.name != "for" and not op.regions[0].parameters:
         return "it has one element"
     for each in Region((), (op,), ()).walk():

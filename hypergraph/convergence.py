@@ -1,0 +1,47 @@
+"""Regions that hold a barrier. All of a block's threads must reach one together.
+
+They have the convergent kind, which every rule and pass leaves as it is.
+"""
+
+from dataclasses import replace
+
+from clef.hypergraph.errors import MalformedGraphError
+from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+
+BARRIER = "gpu.barrier"
+
+
+def has_barrier(op: Op) -> bool:
+    return op.name == BARRIER or any(each.kind is Kind.CONVERGENT for each in op.regions)
+
+
+def convergent(graph: Hypergraph) -> Hypergraph:
+    def marked(region: Region) -> Region:
+        ops = tuple(replace(op, regions=tuple(map(marked, op.regions))) for op in region.ops)
+        kind = Kind.CONVERGENT if any(map(has_barrier, ops)) else region.kind
+        return replace(region, ops=ops, kind=kind)
+
+    functions = (
+        replace(each, body=marked(each.body)) if each.attributes.get("dialect") == "gpu" else each
+        for each in graph.functions
+    )
+    return replace(graph, functions=tuple(functions))
+
+
+def check(region: Region, divergent: set[Wire]) -> None:
+    """`divergent` gains the wires that may differ between the threads of a block."""
+    for op in region.ops:
+        waits = any(each.name == BARRIER for each in Region((), (op,), ()).walk())
+        if waits and region.kind is not Kind.CONVERGENT:
+            raise MalformedGraphError(
+                "a barrier is in a region that is not convergent", op.location
+            )
+        if waits and op.regions:
+            if op.name not in ("for", "branch") or op.inputs[0] in divergent:
+                raise MalformedGraphError("a barrier is under divergent control", op.location)
+            for inner in op.regions:
+                divergent.update(inner.parameters[1:])
+                check(inner, divergent)
+        is_own = op.name == "load" or op.attributes.get("of") == "thread_id"
+        if is_own or op.regions or not divergent.isdisjoint(op.inputs):
+            divergent.update(op.outputs)

@@ -1,0 +1,1 @@
+"""Sites on a GPU. `hypergraph/dialects/gpu.py` says what the operations mean."""
