@@ -31,6 +31,9 @@ HINTS = frozenset(
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
     | {"MayCopy", "CopiesBelow", "FireTogether"}
     | {"Takes", "Forced", "Unforced", "SiteCost", "Priced", "Alternative"}
+    | {"OnTiles", "Readers", "StreamsTo", "ReadersBelow", "Colocated", "Members", "Member"}
+    | {"Resources", "Capacity", "Demands", "Boundary", "DemandBelow", "FitsBelow"}
+    | {"Exceeds", "Feasible"}
 )
 FACTS = REGION_FACTS | TYPE_FACTS | HINTS
 
