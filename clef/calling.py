@@ -139,9 +139,14 @@ class NativeCode(_Convention):
         return outputs
 
 
-def interpret(source: Hypergraph, graph: Hypergraph, arguments: Arguments) -> Outputs:
+def interpret(
+    source: Hypergraph,
+    graph: Hypergraph,
+    arguments: Arguments,
+    interpreter: Interpreter | None = None,
+) -> Outputs:
     """Run `graph`, which is some stage of `source`."""
-    convention, interpreter = _Convention(source), Interpreter(graph, sys.stdout)
+    convention, interpreter = _Convention(source), interpreter or Interpreter(graph, sys.stdout)
     run = _on_memory if graph.scheduled else _on_values
     status, outputs = run(convention, interpreter, arguments)
     if status == GUARD_FAILED:

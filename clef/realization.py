@@ -23,6 +23,7 @@ from clef.hypergraph.sites import DECLINED, HOST, MARKS, REALIZATION, annotated,
 from clef.hypergraph.types import Array
 from clef.options import Options
 from clef.saturate import sites as rules
+from clef.toolchain.lowering import tosa_version
 
 _OBSTACLES = {
     "linalg": linalg.obstacle,
@@ -68,6 +69,8 @@ def realize(graph: Hypergraph, options: Options, target: Target) -> Hypergraph:
     chosen = _chosen(survey, alternatives, options)
     more = {op: {DECLINED: cause} for op, cause in survey.declined.items()}
     more |= {site.op: {REALIZATION: kind} for site, kind in chosen.items() if kind != HOST}
+    for site in (site for site, kind in chosen.items() if kind == "tosa"):
+        more[site.op][tosa.VERSION] = target.tosa or tosa_version()
     graph = annotated(graph, more)
     return colocation.place(graph, options, target) if "tiles" in chosen.values() else graph
 

@@ -49,6 +49,7 @@ class _Description(BaseModel):
     widest_bits: PositiveInt = 512
     cores: PositiveInt | None = None
     cache_bytes: PositiveInt = 1 << 20
+    tosa: Literal["0.80", "1.0"] | None = None
     gpu: Gpu | None = None
     tiles: TileArray | None = None
 

@@ -20,6 +20,7 @@ _DIALECTS = {
 _FUNCTIONS = {
     "affine": affine.write_function,
     "aie": tiles.write_function,
+    **dict.fromkeys(("linalg", "tosa"), tensors.write_function),
     "gpu": gpu.write_function,
 }
 _DESCRIPTOR = "!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>"

@@ -87,7 +87,18 @@ class Vector:
         return f"vector<{self.lanes}x{self.element}>"
 
 
-type Type = Scalar | Reference | Array | State | Buffer | Vector
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """An array as `linalg` and `tosa` take it. Only a scheduled graph has it."""
+
+    element: Scalar
+    shape: str  # for each axis, "?" or "1"
+
+    def __str__(self) -> str:
+        return f"tensor<{'x'.join([*self.shape, self.element])}>"
+
+
+type Type = Scalar | Reference | Array | State | Buffer | Vector | Tensor
 
 CONSOLE = State("console")
 # What orders a coroutine's suspension points. It stands for no resource.
@@ -126,6 +137,9 @@ def parse_type(text: str) -> Type:
             return REFERENCE
         case "vector":
             return Vector(Scalar(element), int(count))
+        case "tensor":
+            *shape, element = inner.split("x")
+            return Tensor(Scalar(element), "".join(shape))
         case "state":
             return State(inner)
         case "buffer":

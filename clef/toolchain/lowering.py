@@ -1,16 +1,19 @@
 """The commands that turn MLIR text into an object file."""
 
 import re
+import subprocess
+from functools import cache
 from pathlib import Path
 
 from clef.toolchain import host
-from clef.toolchain.tools import Tools
+from clef.toolchain.tools import MissingToolError, Tools, find_tools
 
 type Command = list[str | Path]
 
 # Strings and comments are matched too, so that the words inside them are passed over.
 _TOKEN = re.compile(
     r"""(?P<parallel> "scf\.parallel"\(% | (?<![\w.$@%\#^!-]) scf\.parallel \b )
+        | (?P<tensor> (?<![\w.$@%\#^!-]) tensor< )
         | "(?:[^"\\\n]|\\.)*" | //.*""",
     re.VERBOSE,
 )
@@ -18,6 +21,40 @@ _TOKEN = re.compile(
 
 def is_threaded(mlir: str) -> bool:
     return "scf.parallel" in mlir and any(token["parallel"] for token in _TOKEN.finditer(mlir))
+
+
+def has_tensors(mlir: str) -> bool:
+    return "tensor<" in mlir and any(token["tensor"] for token in _TOKEN.finditer(mlir))
+
+
+def tosa_version() -> str:
+    """The one that the tools read. MLIR 19 and 22 have no spelling of a product in common."""
+    try:
+        return _tosa_version(find_tools().mlir_opt)
+    except (MissingToolError, OSError):
+        return "1.0"
+
+
+@cache
+def _tosa_version(mlir_opt: Path) -> str:
+    banner = subprocess.run([mlir_opt, "--version"], capture_output=True, check=False).stdout
+    release = re.search(rb"version (\d+)", banner)
+    return "0.80" if release and int(release[1]) < 21 else "1.0"
+
+
+def bufferization_passes() -> list[str]:
+    """What goes before `passes` if the text has tensors."""
+    script = Path(__file__).with_name("deallocation.mlir")
+    return [
+        "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)",
+        "one-shot-bufferize{bufferize-function-boundaries}",
+        # A result that is written in place is then copied to itself, and that copy folds away.
+        "drop-equivalent-buffer-results",
+        "canonicalize",
+        f'transform-preload-library{{transform-library-paths="{script}"}}',
+        "transform-interpreter",
+        "bufferization-lower-deallocations",
+    ]
 
 
 def passes(threaded: bool) -> list[str]:
@@ -49,12 +86,13 @@ def passes(threaded: bool) -> list[str]:
     ]
 
 
-def lowering_commands(tools: Tools, threaded: bool, output: Path, processor: str) -> list[Command]:
+def lowering_commands(tools: Tools, mlir: str, output: Path, processor: str) -> list[Command]:
     """Each command reads what the one before it writes."""
+    pipeline = [*(bufferization_passes() if has_tensors(mlir) else ()), *passes(is_threaded(mlir))]
     return [
         [
             tools.mlir_opt,
-            f"--pass-pipeline=builtin.module({','.join(passes(threaded))})",
+            f"--pass-pipeline=builtin.module({','.join(pipeline)})",
             # The input is verified as it is parsed, and so is the output.
             "--verify-each=false",
             "--mlir-disable-threading",

@@ -80,7 +80,7 @@ def _compile(
         openmp = host.openmp_library(tools)
         libraries = [openmp, "-rpath", openmp.parent, *libraries]
     code = folder / "program.o"
-    run_piped(lowering_commands(tools, threaded, code, processor), mlir)
+    run_piped(lowering_commands(tools, mlir, code, processor), mlir)
     link: Command = [tools.linker, "--threads=1", "--eh-frame-hdr", "-o", output, *kind, code]
     run_piped([[*link, "--as-needed", *libraries]])
 

@@ -24,6 +24,7 @@ class Target:
     vector_functions: Mapping[tuple[str, Vector], str]
     processor: str = "native"  # for the tools
     cache_bytes: int = 1 << 20
+    tosa: str | None = None  # the version to write; by default, the one that the tools read
     gpu: Gpu | None = None
     tiles: TileArray | None = None
 

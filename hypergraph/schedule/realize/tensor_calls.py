@@ -1,0 +1,86 @@
+"""Calls from code on buffers to a site's function on tensors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.graph import Function, Op, Region, Wire
+from clef.hypergraph.schedule import memory
+from clef.hypergraph.schedule.memory import Stored
+from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.realize.footprints import View
+from clef.hypergraph.types import item_of
+
+
+def unless_empty(
+    builder: Builder, extents: Wires, then: Callable[[], object], otherwise: Callable[[], object]
+) -> None:
+    """A site with no points may have reads out of range, so no tensor is ever empty."""
+
+    def full() -> None:
+        then()
+
+    def empty() -> None:
+        ops = builder.scope.ops
+        before = len(ops)
+        otherwise()
+        ops[before:] = map(sequential, ops[before:])
+
+    builder.branch(builder.all_of(*(builder.compare("sgt", n, 0) for n in extents)), full, empty)
+
+
+def sequential(op: Op) -> Op:
+    """With no loop that later passes would give to threads or lanes."""
+    if not op.regions:
+        return op
+    regions = tuple(replace(each, ops=tuple(map(sequential, each.ops))) for each in op.regions)
+    attributes = {} if op.name == "for" else op.attributes
+    return replace(op, attributes=attributes, regions=regions)
+
+
+def call(
+    nests: Nests, dialect: str, body: Region, arguments: Sequence[View | Wire], destination: View
+) -> None:
+    """The result goes to the destination. In `linalg`, that is also the last parameter."""
+    builder, name = nests.builder, f"{nests.name}.{dialect}{len(nests.functions)}"
+    body = replace(body, ops=tuple(map(sequential, body.ops)))
+    nests.functions.append(Function(name, body, {"public": False, "dialect": dialect}))
+    operands, inputs = [*arguments, destination], list[Wire]()
+    staged: list[tuple[Wire, Stored]] = []
+    for each in operands:
+        if isinstance(each, View):
+            staged.append(_ascending(nests, each))
+        inputs += staged[-1][1].wires if isinstance(each, View) else [each]
+    types = tuple(str(each.type) for each in operands)
+    attributes = {"callee": name, "types": types, "in_place": dialect == "linalg"}
+    builder.add("tensor.call", inputs, (), attributes)
+    is_copy, written = staged[-1]
+    builder.branch(is_copy, lambda: _copy(builder, written, destination.stored))
+    for is_copy, stored in staged:
+        builder.branch(is_copy, partial(memory.free, builder, stored))
+
+
+def _ascending(nests: Nests, view: View) -> tuple[Wire, Stored]:
+    """MLIR 22 takes a negative stride for overflow, so such a view is copied. Says if it was."""
+    builder, stored = nests.builder, view.stored
+    unknown = () if view.ascends else stored.strides
+    descends = builder.any_of(*(builder.compare("slt", stride, 0) for stride in unknown))
+
+    def layout(array: Stored) -> Wires:
+        return [array.buffer, array.offset, *array.strides]
+
+    def copied() -> Wires:
+        copy = memory.allocate(builder, item_of(stored.buffer.type), stored.extents, nests.target)
+        _copy(builder, stored, copy)
+        return layout(copy)
+
+    buffer, offset, *strides = builder.branch(descends, copied, lambda: layout(stored))
+    return descends, Stored(buffer, offset, stored.extents, tuple(strides))
+
+
+def _copy(builder: Builder, source: Stored, destination: Stored) -> None:
+    def move(at: Wires) -> None:
+        memory.store(builder, destination, at, memory.load(builder, source, at))
+
+    memory.each_point(builder, source.extents, move, independent=False)
