@@ -84,7 +84,7 @@ def marked(a, b, c):
 
 def test_a_mark_forces_one_site():
     regions = compiled(marked, ramp(99), ramp(99), ramp(99), target=SMALL_GPU).regions
-    assert [each.realization for each in regions] == ["scalar", "gpu", "threads+simd"]
+    assert [each.realization for each in regions] == ["threads", "gpu", "threads+simd"]
     assert_agrees(marked, lambda: (ramp(19), ramp(9), ramp(3)), native=False, target=SMALL_GPU)
 
 
