@@ -17,13 +17,11 @@ from clef.hypergraph.types import item_of
 
 def update(nests: Nests, op: Op, destination: Stored) -> None:
     builder, body, extents = nests.builder, op.regions[0], nests[op.inputs[1:]]
-    in_place = destination.buffer is nests.stored[op.inputs[0]].buffer
-    hazards = _hazards(nests.dependences, op) if in_place and extents else []
     saved = {
         each: (_save(nests, body, each, indices, extents), indices)
-        for each, indices in _worth_saving(body, hazards).items()
+        for each, indices in to_save(nests, op, destination).items()
     }
-    remaining = _cone(body, body.results, saved)
+    remaining = cone(body, body.results, saved)
 
     def write(at: list[Wire]) -> None:
         nests.new.update(zip(body.parameters, at, strict=True))
@@ -39,6 +37,13 @@ def update(nests: Nests, op: Op, destination: Stored) -> None:
         memory.each_point(builder, extents, write, order, independent=distinct)
     for array, _ in saved.values():
         memory.free(builder, array)
+
+
+def to_save(nests: Nests, op: Op, destination: Stored) -> dict[Op, list[Wire]]:
+    """The operations to evaluate before any write, each with the indices that it depends on."""
+    in_place = destination.buffer is nests.stored[op.inputs[0]].buffer
+    hazards = _hazards(nests.dependences, op) if in_place and op.inputs[1:] else []
+    return _worth_saving(op.regions[0], hazards)
 
 
 def _hazards(dependences: Dependences, op: Op) -> list[Op]:
@@ -71,12 +76,12 @@ def _worth_saving(body: Region, hazards: list[Op]) -> dict[Op, list[Wire]]:
     if nested or (len(hazards) > 1 and any(needs[e.output] == {*body.parameters} for e in hazards)):
         # Saving the results costs no more, and leaves no read of the old array.
         results = [op for op in body.ops if not set(op.outputs).isdisjoint(body.results)]
-        hazards = [op for op in results if set(hazards) & set(_cone(body, op.outputs, ()).walk())]
+        hazards = [op for op in results if set(hazards) & set(cone(body, op.outputs).walk())]
     return {op: [index for index in body.parameters if index in needs[op.output]] for op in hazards}
 
 
 def _save(nests: Nests, body: Region, op: Op, indices: list[Wire], extents: Wires) -> Stored:
-    builder, cone = nests.builder, _cone(body, op.outputs, ())
+    builder, part = nests.builder, cone(body, op.outputs)
     extent_of = dict(zip(body.parameters, extents, strict=True))
     shape = [extent_of[index] for index in indices]
     array = memory.allocate(builder, item_of(op.output.type), shape, nests.target)
@@ -84,7 +89,7 @@ def _save(nests: Nests, body: Region, op: Op, indices: list[Wire], extents: Wire
     def write(at: list[Wire]) -> None:
         chosen = dict(zip(indices, at, strict=True))
         point = [chosen.get(index, builder.constant(0)) for index in body.parameters]
-        memory.store(builder, array, at, nests.at_point(cone, point)[0])
+        memory.store(builder, array, at, nests.at_point(part, point)[0])
 
     def fill() -> None:
         with nests.nest():
@@ -96,7 +101,7 @@ def _save(nests: Nests, body: Region, op: Op, indices: list[Wire], extents: Wire
     return array
 
 
-def _cone(body: Region, results: Wires, given: Container[Op]) -> Region:
+def cone(body: Region, results: Wires, given: Container[Op] = ()) -> Region:
     """The part of a region that computes `results`, without the operations that are `given`."""
     wanted, ops = set(results), []
     for op in reversed(body.ops):
