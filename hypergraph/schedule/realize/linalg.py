@@ -167,12 +167,10 @@ class _Function(Nests):
         self, destination: View, initial: Wire | None, compute: Callable[[Wire], Wires]
     ) -> None:
         """`compute` takes the destination, after that is filled with any initial value."""
-        builder = self.builder
-        start = initial and _as_stored(builder, self.take(initial))
-        out = builder.parameter(destination.type)
-        if start:
-            (out,) = builder.add("linalg.fill", [start, out], [out.type])
-        body = builder.root.close(compute(out))
+        if initial:
+            # In a function of its own, since IREE cannot fill an argument and then reduce into it.
+            _named(self._outer, "linalg.fill", [initial], destination)
+        body = self.builder.root.close(compute(self.builder.parameter(destination.type)))
         call(self._outer, "linalg", body, self._arguments, destination)
 
 
