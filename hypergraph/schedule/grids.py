@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from clef.hypergraph.schedule.devices import Device
 
 MEMORY, CHANNELS_IN, CHANNELS_OUT = "bytes of memory", "DMA channels in", "DMA channels out"
+# The rules compare amounts as 64-bit integers.
+_MOST = 1 << 40
 
 
 class TileArray(Device):
@@ -14,10 +16,10 @@ class TileArray(Device):
     columns: PositiveInt = Field(le=64)
     rows: PositiveInt = Field(le=64)
     first_row: PositiveInt
-    memory_bytes: PositiveInt
+    memory_bytes: PositiveInt = Field(le=_MOST)
     stack_bytes: NonNegativeInt
-    channels_in: PositiveInt
-    channels_out: PositiveInt
+    channels_in: PositiveInt = Field(le=_MOST)
+    channels_out: PositiveInt = Field(le=_MOST)
     shim_channels: PositiveInt
     block: PositiveInt
     depth: PositiveInt

@@ -88,6 +88,8 @@ def test_every_pair_fits_a_tile_and_the_set_does_not(tmp_path):
         (2, ("tile (0, 2)",)),
         (1, ("tile (0, 3)",)),
     ]
+    stored = storage.loads(storage.dumps(compilation.extracted))
+    assert pipeline.emit(pipeline.schedule(stored, options)) == compilation.mlir
     assert_simulates(kernel, *VECTORS)
 
 
@@ -219,8 +221,15 @@ def test_a_design_gives_numpys_results(function, given, launches):
     assert_simulates(kernel, *given)
 
 
-def nested(matrix, vector):
-    return abs(matrix @ vector)
+def nested(vector):
+    sums = np.zeros(len(vector))
+    for i in range(len(vector)):
+        sums[i] = vector[:i].sum()
+    return sums
+
+
+def reversal(vector):
+    return vector[::-1].copy()
 
 
 def hypotenuse(a, b):
@@ -234,7 +243,8 @@ def mixed(a, b, c):
 @pytest.mark.parametrize(
     ("function", "given", "cause"),
     [
-        (nested, arrays((4, 7), 7), "it holds a reduction among other work"),
+        (nested, arrays(7, dtype="f8"), "it holds a reduction among other work"),
+        (reversal, VECTORS[:1], "it only fills or copies"),
         (hypotenuse, VECTORS[:2], "`hypot` needs the host's C library"),
         (mixed, [np.ones(3, t) for t in ("f4", "f8", "i4")], "it needs 3 DMA channels in, and a"),
     ],

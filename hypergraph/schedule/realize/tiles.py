@@ -6,6 +6,7 @@ launch's blocks, pads the last with zeros, and puts each block's result where it
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Region, Wire
@@ -250,13 +251,14 @@ class _Host:
             inside = (builder.compare("slt", k, extents[axis]) for axis, k in at.items())
             return [*at.values()], builder.all_of(*inside)
 
-        def operand(job: Wire, slot: Wire, lane: Wire, which: int) -> None:
+        def operand(which: int, job: Wire, slot: Wire, lane: Wire) -> None:
             (at, real), body = point(job, lane, (which, which + 1)), self._op.regions[which]
             rows = [self._rows[which]]
             self._put(rows, [slot, lane], real, lambda: self._nests.at_point(body, at))
 
         def pack(job: Wire, slot: Wire) -> None:
-            self._each(side * side, lambda k: [operand(job, slot, k, which) for which in (0, 1)])
+            for which in (0, 1):
+                self._each(side * side, partial(operand, which, job, slot))
 
         def unpack(job: Wire, slot: Wire) -> None:
             def lane(k: Wire) -> None:
