@@ -11,6 +11,7 @@ from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, i
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, LOOPS
+from clef.hypergraph.schedule.gpu.passes import kernels_of
 from clef.hypergraph.sites import DECLINED, PLACED, REALIZATION
 from clef.hypergraph.types import Vector
 from clef.hypergraph.waits import DISPATCH
@@ -47,10 +48,10 @@ def describe_regions(
     for op in scheduled.walk():
         if op.name == "parallel":
             features[op.location].add("threads")
-        elif op.name == "gpu.launch":
-            features[op.location].add("gpu")
         elif any(isinstance(wire.type, Vector) for wire in (*op.inputs, *op.outputs)):
             features[op.location].add("simd")
+    for op in (op for kernel in kernels_of(scheduled) for op in kernel.body.walk()):
+        features[op.location].update(["gpu"] * (op.name in ("for", "gpu.index")))
     obstacles = Obstacles(egraph)
     independent = independent_outputs(extracted)
     versions: dict[Location, list[Op]] = defaultdict(list)
@@ -74,6 +75,8 @@ def describe_regions(
             realization = kind
         reason = _DENSE_REASONS.get(op.name, "its iterations are independent")
         reason += "".join(f"; {op.attributes[e]}" for e in (DECLINED, PLACED) if e in op.attributes)
+        if kind == "gpu" and "gpu" not in found:
+            reason += "; not gpu: it has one point, or its iterations need the host's memory"
         return RegionReport(location.line, "dense", realization, reason, location)
 
     reports = [*map(report, sorted(versions)), *_irregular(extracted)]

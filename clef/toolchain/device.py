@@ -22,7 +22,7 @@ def assembly(mlir: str, dialect: str, chip: str) -> str:
         attached += " features=+ptx80" + (f" l={_libdevice()}" if " math." in mlir else "")
     else:
         converted = f"{{chipset={chip}}}"
-        serialised += f" toolkit={_rocm()}" if " math." in mlir else ""
+        serialised += f" toolkit={_rocm()}"
     passes = [
         "gpu.module(arith-expand,convert-scf-to-cf)",
         f"{dialect}-attach-target{{{attached}}}",
@@ -38,15 +38,14 @@ def assembly(mlir: str, dialect: str, chip: str) -> str:
 
 
 def _rocm() -> Path:
-    """The folder above ROCm's library of mathematical functions."""
+    """The folder above ROCm's device libraries."""
     chosen = [Path(os.environ["ROCM_PATH"])] if "ROCM_PATH" in os.environ else []
     for root in (*chosen, Path(sys.prefix), Path("/opt/rocm"), Path("/usr/lib/x86_64-linux-gnu")):
         for folder in (root, root / "lib"):
             if (folder / "amdgcn/bitcode/ocml.bc").is_file():
                 return folder
     raise MissingToolError(
-        "a kernel's mathematical functions need ROCm's device libraries: install "
-        "rocm-device-libs, or set ROCM_PATH"
+        "AMD's ISA needs ROCm's device libraries: install rocm-device-libs, or set ROCM_PATH"
     )
 
 

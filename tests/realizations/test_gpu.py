@@ -10,9 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import Phase, given, settings
+from programs import array_programs
 
 import clef
 from clef import calling, launching
+from clef.corpora.loading import import_file
 from clef.hypergraph import storage
 from clef.hypergraph.dialects import gpu
 from clef.hypergraph.errors import MalformedGraphError
@@ -88,6 +91,14 @@ def test_kernels_agree_in_the_interpreter(function):
     subprocess.run([find_tools().mlir_opt], input=compilation.mlir.encode(), check=True, stdout=-3)
 
 
+@settings(max_examples=4, phases=[Phase.generate])
+@given(source=array_programs())
+def test_generated_programs_agree(tmp_path_factory, source):
+    (path := tmp_path_factory.mktemp("generated") / "program.py").write_text(source)
+    module = import_file(path)
+    assert_agrees(module.kernel, lambda: module.inputs(0), native=False, **SMALL)
+
+
 def test_data_stays_on_the_device_between_kernels(monkeypatch):
     made = []
     monkeypatch.setattr(calling, "Interpreter", lambda *a: made.append(Interpreter(*a)) or made[-1])
@@ -133,8 +144,8 @@ def test_barriers_are_needed_and_their_regions_are_convergent():
     (function,) = kernels_of(compilation.scheduled)
     assert function.body.kind is Kind.CONVERGENT and "workgroup(" in compilation.mlir
     loose = changed(compilation.scheduled, lambda b: without(b, lambda e: e.name == "gpu.barrier"))
-    given = kernel._arguments(arguments, clef.pipeline.specialise(product, arguments))
-    (result,) = calling.interpret(compilation.source, loose, given)
+    passed = kernel._arguments(arguments, clef.pipeline.specialise(product, arguments))
+    (result,) = calling.interpret(compilation.source, loose, passed)
     assert not np.array_equal(result, product(*arguments))
 
 
@@ -216,14 +227,14 @@ class ModelDriver:
         words = [ctypes.c_int64.from_address(each).value for each in rest[8]]
         declared = re.search(rf"\.entry {name}\((.*?)\)", self.ptx, re.DOTALL)[1]
         assert declared.count(".param .u64") == declared.count(".param") == len(words)
-        given = []
+        passed = []
         for wire in self.graph.function(name).body.parameters:
             if isinstance(wire.type, Buffer):
-                given.append(Memory(self.memory[words[1]].view(storage_dtype(wire.type.element))))
+                passed.append(Memory(self.memory[words[1]].view(storage_dtype(wire.type.element))))
             else:
-                given.append(words[0])
+                passed.append(words[0])
             del words[: 5 if isinstance(wire.type, Buffer) else 1]
-        gpu.launch(Interpreter(self.graph, sys.stdout), name, shape[:3], shape[3:], given)
+        gpu.launch(Interpreter(self.graph, sys.stdout), name, shape[:3], shape[3:], passed)
 
 
 @pytest.mark.parametrize("function", [interleaved, folds, product])
