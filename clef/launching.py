@@ -38,8 +38,14 @@ class Driver:
             self._library.cuGetErrorName(status, byref(text))
             raise DeviceError(f"{name} failed: {(text.value or b'').decode() or status}")
 
-    def enter(self) -> None:
-        self.call("cuCtxSetCurrent", self._context)
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Each thread has its own current context, which may be another library's."""
+        self.call("cuCtxPushCurrent_v2", self._context)
+        try:
+            yield
+        finally:
+            self._library.cuCtxPopCurrent_v2(byref(c_void_p()))
 
 
 @functools.cache
@@ -57,19 +63,20 @@ def refusal(device: str) -> DeviceError:
 class Launcher:
     def __init__(self, library: ctypes.CDLL, ptx: str) -> None:
         self._driver, self._module = driver(), c_void_p()
-        self._driver.enter()
-        self._driver.call("cuModuleLoadData", byref(self._module), ptx.encode())
+        with self._driver.current():
+            self._driver.call("cuModuleLoadData", byref(self._module), ptx.encode())
         self._slot, self._hook = c_void_p.in_dll(library, f"{SERVICE}_hook"), _HOOK(self._serve)
         self._functions: dict[int, c_void_p] = {}
         self._sizes: dict[int, int] = {}
         self._spare: dict[int, list[int]] = defaultdict(list)
         self._error: BaseException | None = None
+        # A function that launches may be called from any of the library's threads.
+        self._one_service = threading.Lock()
 
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Around a call of the library. After an error, which this raises, nothing more is done."""
-        with _lock:
-            self._driver.enter()
+        with _lock, self._driver.current():
             self._slot.value, self._error = ctypes.cast(self._hook, c_void_p).value, None
             try:
                 yield
@@ -85,9 +92,10 @@ class Launcher:
 
     def _serve(self, service: int, first: int, second: int, third: int) -> int:
         try:
-            return 0 if self._error else self._done(Service(service), first, second, third)
+            with self._one_service, self._driver.current():
+                return 0 if self._error else self._done(Service(service), first, second, third)
         except BaseException as error:  # ctypes would print it, and go on
-            self._error = error
+            self._error = self._error or error
             return 0
 
     def _done(self, service: Service, first: int, second: int, third: int) -> int:

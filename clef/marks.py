@@ -8,7 +8,7 @@ from clef.hypergraph.errors import Location, Refusal
 from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.sites import KINDS, MARKS
 
-_MARK = re.compile(r"(?:#|//)\s*clef:\s*realize\s+(\w+)\s*$")
+_MARK = re.compile(r"(?:#|//)\s*clef:\s*realize\b\s*(\w*)\s*(?:$|#|//)")
 
 
 def with_marks(graph: Hypergraph) -> Hypergraph:

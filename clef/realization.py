@@ -62,7 +62,10 @@ def realize(graph: Hypergraph, options: Options, target: Target) -> Hypergraph:
             survey.function(function)
     for (file, line), kind in marks.items():
         if (file, line) not in survey.marked:
-            cause = "no dense work is left on this line; `clef explain` says what became of it"
+            cause = (
+                "no dense work is left on this line (a loop is dense only if its iterations are "
+                "independent); `clef explain` says what became of it"
+            )
             raise Refusal(f"this cannot be realized as {kind}: {cause}", Location(file, line))
     offers = [rules.Offer(site.forced, site.takes, int(site.cost)) for site in survey.sites]
     alternatives = rules.alternatives(offers, [HOST, *devices], options)

@@ -94,6 +94,8 @@ def test_a_mark_forces_one_site():
         ("print((np.arange(9) * n).sum())  # clef: realize gpu", "as gpu: the target has no GPU"),
         ("print(n)  # clef: realize simd", "as simd: no dense work is left on this line"),
         ("print(n)  #clef: realize quantum", "'quantum' is no realization"),
+        ("print(n)  # clef: realize", "'' is no realization"),
+        ("print(n)  # clef: realize simd  # and a remark", "as simd: no dense work"),
     ],
 )
 def test_a_mark_that_cannot_be_kept_is_refused(tmp_path, capfd, line, cause):

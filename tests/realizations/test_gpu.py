@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +24,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Kind, Op, Region
 from clef.hypergraph.interpreter import Interpreter
 from clef.hypergraph.machine import Memory, storage_dtype
-from clef.hypergraph.schedule.gpu.passes import kernels_of
+from clef.hypergraph.schedule.gpu.passes import Service, kernels_of
 from clef.hypergraph.types import Buffer
 from clef.hypergraph.verifier import verify
 from clef.pipeline import emit
@@ -104,6 +106,9 @@ def test_data_stays_on_the_device_between_kernels(monkeypatch):
     monkeypatch.setattr(calling, "Interpreter", lambda *a: made.append(Interpreter(*a)) or made[-1])
     clef.jit(stencil, **SMALL).interpret(ramp(5, 5), ramp(5, 5), 6, stage="scheduled")
     assert made[0].machine.transfers == 4
+    # A new array has nothing to upload.
+    clef.jit(product, **SMALL).interpret(ramp(2, 2), ramp(2, 2), stage="scheduled")
+    assert made[1].machine.transfers == 3
 
 
 @pytest.mark.parametrize(("target", "warp"), [("nvvm", 32), ("amdgpu", 64)])
@@ -190,12 +195,17 @@ class ModelDriver:
 
     def __init__(self, graph, fails=""):
         self.graph, self.fails, self.memory, self.names = graph, fails, {}, [""]
+        self.pushed = Counter()  # by thread
 
     def __getattr__(self, name):
-        assert name in ("cuInit", "cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuCtxSetCurrent") or (
-            name == "cuCtxSynchronize"
-        )
+        assert name in ("cuInit", "cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuCtxSynchronize")
         return lambda *_: 0
+
+    def cuCtxPushCurrent_v2(self, _):
+        self.pushed[threading.get_ident()] += 1
+
+    def cuCtxPopCurrent_v2(self, _):
+        self.pushed[threading.get_ident()] -= 1
 
     def cuGetErrorName(self, _, text):
         text._obj.value = b"CUDA_ERROR_OUT_OF_MEMORY"
@@ -208,6 +218,7 @@ class ModelDriver:
         self.names.append(name.value.decode())
 
     def cuMemAlloc_v2(self, address, size):
+        assert self.pushed[threading.get_ident()], "this thread has no context"
         if self.fails:
             return 2
         address._obj.value = max(self.memory, default=0) + 1
@@ -243,10 +254,22 @@ def test_the_launch_path(function, monkeypatch):
     model = ModelDriver(compiled(function, *make(), **SMALL).scheduled)
     monkeypatch.setattr(launching, "driver", lambda: launching.Driver(model))
     assert_agrees(function, make, stages=(), **SMALL)
-    assert len(model.names) > 1 and not model.memory
+    assert len(model.names) > 1 and not model.memory and not model.pushed.total()
     model.fails = True
     with pytest.raises(clef.ClefError, match="cuMemAlloc_v2 failed: CUDA_ERROR_OUT_OF_MEMORY"):
         clef.jit(function, **SMALL)(*make())
+
+
+def test_any_thread_of_a_library_is_served(monkeypatch):
+    model = ModelDriver(None)
+    monkeypatch.setattr(launching, "driver", lambda: launching.Driver(model))
+    monkeypatch.setattr(ctypes.c_void_p, "in_dll", lambda *_: ctypes.c_void_p(), raising=False)
+    launcher = launching.Launcher(None, "")
+    with launcher.serving():
+        worker = threading.Thread(target=launcher._hook, args=(Service.ALLOCATE, 8, 0, 0))
+        worker.start()
+        worker.join()
+        assert len(model.memory) == 1
 
 
 def test_a_real_launch_works_or_says_what_is_missing():

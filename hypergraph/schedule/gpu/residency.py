@@ -12,6 +12,7 @@ from clef.hypergraph.graph import Function, Op, Region, Wire
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule.gpu.blocks import EXTENT, GRID
 from clef.hypergraph.schedule.heap import as_word, from_word
+from clef.hypergraph.schedule.memory import ADVISE
 from clef.hypergraph.types import I64, Buffer
 
 _NEITHER, _ON_HOST, _ON_DEVICE = range(3)  # what is stale
@@ -47,6 +48,9 @@ class Residency(Rewriter):
     def inline(self, region: Region, arguments: Wires) -> list[Wire]:
         self.new.update(zip(region.parameters, arguments, strict=True))
         own, unset = set(region.parameters), set[Wire]()
+        # Any other use of a buffer's address may fill it.
+        advised = {op.inputs[0] for op in region.ops if op.attributes.get("callee") == ADVISE}
+        advised -= {w for e in region.ops if e.attributes.get("callee") != ADVISE for w in e.reads}
         for op in region.ops:
             self.builder.location = op.location
             if op.name == EXTENT:
@@ -55,7 +59,7 @@ class Residency(Rewriter):
             for buffer in dict.fromkeys(used):
                 if isinstance(buffer.type, Buffer) and buffer in own and buffer not in self._twins:
                     self._make_twin(buffer, _NEITHER if buffer in unset else _ON_DEVICE)
-            unset -= set() if op.name == "address" else {*op.reads}
+            unset -= set() if op.name == "address" and op.output in advised else {*op.reads}
             self.new.update(zip(op.outputs, self._op(op, own, launches=bool(used)), strict=True))
             own.update(op.outputs)
             unset.update(op.outputs if op.name == "allocate" else ())
