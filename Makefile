@@ -4,13 +4,17 @@ PYTHON ?= python3
 BIN := .conda/bin
 BOOTSTRAP := build/bootstrap
 
-.PHONY: demo test lint environment
+.PHONY: demo test test-all lint environment
 
 demo: environment
 	$(BIN)/python -m clef.saturate --check
 
 test: environment
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+# With the tests that are marked slow, and more generated programs.
+test-all: environment
+	CLEF_EXAMPLES=25 $(BIN)/python -m pytest -n 2 --dist loadgroup -m ""
 
 lint: environment
 	$(BIN)/ruff check

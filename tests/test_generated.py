@@ -29,7 +29,7 @@ from clef.pipeline import digest
 
 STAGES = ("source", "extracted", "scheduled")
 seeded = settings(
-    max_examples=int(os.environ.get("CLEF_EXAMPLES", "25")),
+    max_examples=int(os.environ.get("CLEF_EXAMPLES", "10")),
     phases=[Phase.generate],
     deadline=None,
     derandomize=True,

@@ -12,6 +12,10 @@ from clef.saturate import assurance, engine
 from clef.saturate.files import FOLDER
 from tests.proofs.proving import bundled
 
+SLOW_TOPICS = {
+    "branches", "constants", "independence", "intervals", "loops", "memory", "products", "strength",
+    "vocabulary",
+}  # fmt: skip
 RIGHT = '(rewrite (MulI t x (Int t 2)) (AddI t x x) :name "double")\n'
 WRONG = '(rewrite (FloorDivSI t x (Int t 3)) (ShRSI t x (Int t 1)) :name "third")\n'
 SCRIPT = "total = 0\nfor i in range(50):\n    total += i * 2 // 3\nprint(total)\n"
@@ -29,6 +33,16 @@ def run(tmp_path, monkeypatch, capfd):
     return call
 
 
+@pytest.mark.parametrize(
+    "topic", sorted({each.stem for each in FOLDER.glob("*.egg")} - SLOW_TOPICS)
+)
+def test_the_rules_of_a_topic_hold(run, topic):
+    status, out, _ = run(f"prove {FOLDER / topic}.egg --json")
+    assert status == 0
+    assert {each["verdict"] for each in json.loads(out)["rules"]} <= {"proved", "tested"}
+
+
+@pytest.mark.slow
 def test_the_bundled_rules_hold(run):
     status, out, _ = run("prove --json")
     found = {each["name"]: each for each in json.loads(out)["rules"]}

@@ -22,7 +22,14 @@ VALGRIND = ["valgrind", "--quiet", "--leak-check=full", "--error-exitcode=99"]
 HAS_VALGRIND = shutil.which("valgrind") and "avx2" in Path("/proc/cpuinfo").read_text().split()
 
 
-@pytest.mark.parametrize("path", LIBRARY, ids=lambda path: path.stem)
+# The direct evaluation runs them all, in `test_library.py`.
+QUICK = ("array_dense", "console", "list_folds", "members", "queries", "seq_lazy", "structure")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(e, marks=[pytest.mark.slow] * (e.stem not in QUICK), id=e.stem) for e in LIBRARY],
+)
 def test_the_library_natively(path):
     typed = path.with_suffix(".in")
     given = typed.read_bytes() if typed.exists() else b""

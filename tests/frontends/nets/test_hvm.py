@@ -226,7 +226,7 @@ def test_a_deep_tree_is_read_and_printed(save):
 
 @pytest.mark.parametrize(
     ("name", "result", "interactions"),
-    [("collatz", "552", 12420), ("doubling", "+2072", 4232), ("quadrature", "3.1416016", 5352)],
+    [("hailstones", "552", 12420), ("doubling", "+2072", 4232), ("quadrature", "3.1416016", 5352)],
 )
 def test_the_bundled_books_take_the_steps_that_hvm2_counts(name, result, interactions):
     assert reduced(BUNDLED / "nets" / f"{name}.hvm") == (result, interactions)

@@ -24,7 +24,9 @@ def standings(text):
     ("query", "fact", "shown"),
     [
         ("(For l i)", "(Dense l)", "is false"),
-        ("(Accumulates l k t op)", "(Independent l k)", "backwards"),
+        pytest.param(
+            "(Accumulates l k t op)", "(Independent l k)", "backwards", marks=pytest.mark.slow
+        ),
         (WRITE.format("j"), "(Disjoint l 0)", "both use the element"),
         ("(For l i) (Slot l k a (SubI t e (Param l k)))", '(Accumulates l k t "AddI")', "turns"),
         ("(= e (AddI t a b)) (Uncarried l a)", "(Uncarried l e)", "without the earlier ones"),
@@ -66,6 +68,7 @@ def test_a_fact_that_nothing_uses_is_unknown():
     assert set(standings(NATURAL.replace(HALVE, "")).values()) == {"unknown"}
 
 
+@pytest.mark.slow
 def test_a_users_fact_is_checked_through_the_bundled_rules():
     wrong = '(rule ((Slot l 0 s (SubI t (Param l 0) e))) ((Combines l t "AddI" e)) :name "minus")'
     found = standings(f"(PowerOfTwo 3.0) (PowerOfTwo 0.5) {wrong}")
@@ -136,7 +139,10 @@ def test_prose_is_no_meaning():
     assert verdicts("(relation Natural (Term))\n; means (Natural x) is never negative\n") == {}
 
 
-@pytest.mark.parametrize(("high", "is_refuted"), [("(max b d)", False), ("(min b d)", True)])
+@pytest.mark.parametrize(
+    ("high", "is_refuted"),
+    [pytest.param("(max b d)", False, marks=pytest.mark.slow), ("(min b d)", True)],
+)
 def test_intervals_in_a_datatype_of_the_users(high, is_refuted):
     found = standings(f"""
         (datatype Interval (Between i64 i64) (Anything))
