@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class _OnIree(Interpreter):
 
 def run(function: Callable[..., Any], *values: Any) -> tuple[Any, int]:
     """The function's result, and how many calls IREE served."""
+    assert isinstance(function, FunctionType)
     made, arguments = pipeline.specialise(function, values), arguments_of(function, values)
     scheduled = pipeline.compile_graph(made.graph, Options(realize="linalg")).scheduled
     interpreter = _OnIree(scheduled)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.dependence import local_wires
@@ -240,12 +240,13 @@ class _Site:
         """The reads in `own` are of the element that is being written."""
         builder = self.nests.builder
         initial = self.nests.new[self.reduction.inputs[0]] if self.reduction else None
-        unless_empty(
-            builder,
-            [*self._extents.values()],
-            lambda: self._write(destination, initial, own),
-            lambda: initial and _store_everywhere(builder, destination.stored, initial),
-        )
+
+        def with_no_points() -> None:
+            if initial:
+                _store_everywhere(builder, destination.stored, initial)
+
+        write = partial(self._write, destination, initial, own)
+        unless_empty(builder, [*self._extents.values()], write, with_no_points)
 
     def _write(self, destination: View, initial: Wire | None, own: Sequence[Op]) -> None:
         nests, indices, value = self.nests, self._flat.parameters, self._flat.results[-1]
