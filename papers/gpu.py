@@ -2,11 +2,12 @@
 
 Anywhere, at small sizes: `ptxas` on the PTX, `llvm-mc` on AMD's ISA, and the interpreter against
 NumPy. With an NVIDIA GPU, at a preset too: the launched kernels against NumPy, and their time
-beside CuPy's. Both times include copying the arguments to the device and the results back. The
-exit status is 1 if anything fails.
+beside CuPy's. A whole call includes copying the arguments to the device and the results back;
+its work is the rest. The exit status is 1 if anything fails.
 """
 
 import argparse
+import copy
 import importlib
 import shutil
 import subprocess
@@ -33,7 +34,7 @@ from clef.toolchain.tools import find_tools
 
 # Blocks of a few threads, which the interpreter runs quickly and small arrays still overflow.
 SMALL_GPU = 'version = 1\nbase = "nvvm"\n[gpu]\nwarp_size = 4\nblock_warps = 2\nmost_blocks = 2\n'
-REPEATS = 10
+REPEATS, SECONDS = 10, 1.0
 
 
 def shrunk(benchmark: npbench.Benchmark) -> KernelCase:
@@ -63,37 +64,64 @@ def assembles(case: KernelCase, target: str, folder: Path) -> bool:
     return not subprocess.run([*command, source, "-o", folder / "kernels.o"]).returncode
 
 
-def best_milliseconds(case: KernelCase, run: Callable[..., Any]) -> float:
-    times = []
-    for _ in range(REPEATS + 1):
-        arguments, start = case.inputs(), time.perf_counter()
-        run(*arguments)
-        times.append(time.perf_counter() - start)
-    return 1000 * min(times[1:])
+def best(given: tuple[Any, ...], run: Callable[..., float]) -> tuple[float, float]:
+    """In milliseconds, with the copies and without. `run` gives the seconds that it copied for."""
+    times: list[tuple[float, float]] = []
+    while len(times) < 2 or (len(times) <= REPEATS and sum(t for t, _ in times[1:]) < SECONDS):
+        arguments, start = copy.deepcopy(given), time.perf_counter()
+        copying = run(*arguments)
+        whole = time.perf_counter() - start
+        times.append((whole, whole - copying))
+    return 1000 * min(t for t, _ in times[1:]), 1000 * min(t for _, t in times[1:])
 
 
-def through_cupy(function: Callable[..., Any], written: set[int], *arguments: Any) -> None:
-    cupy = importlib.import_module("cupy")
+def through_clef(kernel: Callable[..., Any], *arguments: Any) -> float:
+    driver, copies = launching.driver(), [0.0]
+    call = driver.call
+
+    def watched(name: str, *given: object) -> None:
+        if not name.startswith("cuMemcpy"):
+            return call(name, *given)
+        call("cuCtxSynchronize")
+        start = time.perf_counter()
+        call(name, *given)
+        call("cuCtxSynchronize")
+        return copies.append(time.perf_counter() - start)
+
+    driver.call = watched  # type: ignore[method-assign]
+    try:
+        kernel(*arguments)
+    finally:
+        del driver.call
+    return sum(copies)
+
+
+def through_cupy(function: Callable[..., Any], written: set[int], *arguments: Any) -> float:
+    cupy, start = importlib.import_module("cupy"), time.perf_counter()
     moved = [cupy.asarray(each) if isinstance(each, np.ndarray) else each for each in arguments]
+    cupy.cuda.Device().synchronize()
+    begun = time.perf_counter()
     result = function(*moved)
-    for each in (
-        *(result if isinstance(result, tuple) else [result]),
-        *(moved[k] for k in written),
-    ):
+    cupy.cuda.Device().synchronize()
+    ended = time.perf_counter()
+    for each in result if isinstance(result, tuple) else [result]:
         if isinstance(each, cupy.ndarray):
             each.get()
+    for at in written:
+        moved[at].get(out=arguments[at])
+    return begun - start + time.perf_counter() - ended
 
 
 def timed(benchmark: npbench.Benchmark, preset: str) -> tuple[bool, list[str]]:
     case = benchmark.case(preset)
-    kernel = clef.jit(case.function, target="nvvm", realize="gpu")
-    pairs = enumerate(
-        zip(run_function(case.function, case.inputs()).arguments, case.inputs(), strict=True)
-    )
+    given, kernel = case.inputs(), clef.jit(case.function, target="nvvm", realize="gpu")
+    launched, reference = (run_function(f, copy.deepcopy(given)) for f in (kernel, case.function))
+    pairs = enumerate(zip(reference.arguments, given, strict=True))
     written = {at for at, (after, before) in pairs if not np.array_equal(np.asarray(after), before)}
-    peer = partial(through_cupy, benchmark.function("cupy"), written)
-    ours, theirs = (best_milliseconds(case, each) for each in (kernel, peer))
-    return agrees(case, kernel), [f"{each:.2f}" for each in (ours, theirs, theirs / ours)]
+    ours = best(given, partial(through_clef, kernel))
+    theirs = best(given, partial(through_cupy, benchmark.function("cupy"), written))
+    figures = (each for a, b in zip(ours, theirs, strict=True) for each in (a, b, b / a))
+    return not any(differences(launched, reference, case.tolerance)), [f"{f:.2f}" for f in figures]
 
 
 def main() -> int:
@@ -107,7 +135,7 @@ def main() -> int:
     print(describe_hardware())
     try:
         has_gpu = bool(launching.driver())
-        headings += ["Launched", "Clef, ms", "CuPy, ms", "Times faster"]
+        headings += ["Launched", "Call, ms", "CuPy", "Ratio", "Work, ms", "CuPy", "Ratio"]
     except launching.DeviceError:
         has_gpu = False
         print("There is no NVIDIA GPU here, so nothing is launched or timed.")
