@@ -11,17 +11,36 @@ from clef.hypergraph.types import Tensor, element_of
 
 _NAMED = ("fill", "copy", "dot", "matvec", "vecmat", "matmul")
 _INTEGER_ATTRIBUTES = {"axis": "i32", "shift": "i8"}
+_INTERNAL = "llvm.linkage = #llvm.linkage<internal>"
+_IN_PLACE = ".into"
 
 
 def write_function(writer: Writer, function: Function) -> None:
     """The mark `clef.tosa` tells the toolchain which functions will have buffers to free."""
     body, public = function.body, function.attributes["public"]
     marks = ["clef.tosa"] * (function.attributes["dialect"] == "tosa")
-    marks += [] if public else ["llvm.linkage = #llvm.linkage<internal>"]
+    marks += [] if public else [_INTERNAL]
     attributes = f" attributes {{{', '.join(marks)}}}" if marks else ""
     head = f"{symbol(function.name)}({writer.typed(body.parameters)}) -> {types_text(body.results)}"
     writer.line(f"func.func {'' if public else 'private '}{head}{attributes} {{")
     writer.block(body, "func.return", body.results)
+    writer.line("}")
+    if function.attributes["dialect"] == "tosa":
+        _write_in_place(writer, function)
+
+
+def _write_in_place(writer: Writer, function: Function) -> None:
+    """A function that copies the result to its last argument, so that MLIR frees that result.
+
+    Only MLIR knows whether it is a new buffer, since it may fold a function to an argument.
+    """
+    given, result = function.body.parameters, types_text(function.body.results)
+    head = f"{symbol(function.name + _IN_PLACE)}({writer.typed(given)}, %out: {result}) -> {result}"
+    callee = f"{symbol(function.name)}({writer.listed(given)})"
+    writer.line(f"func.func private {head} attributes {{clef.tosa, {_INTERNAL}}} {{")
+    writer.line(f"  %new = func.call {callee} : ({types_text(given)}) -> {result}")
+    writer.line(f"  %copy = linalg.copy ins(%new : {result}) outs(%out : {result}) -> {result}")
+    writer.line(f"  func.return %copy : {result}")
     writer.line("}")
 
 
@@ -93,19 +112,13 @@ def _call(writer: Writer, op: Op) -> None:
     ]
     destination, in_place = _view(writer, result, *place), op.attributes["in_place"]
     out = tensor(destination, result, "restrict, writable")
-    inputs = ", ".join([*names, *[out] * in_place])
-    types = ", ".join(op.attributes["types"][: len(names) + in_place])
-    callee = symbol(op.attributes["callee"])
-    value = written = writer.value(f"func.call {callee}({inputs}) : ({types}) -> {result}")
-    if not in_place:
-        ports = f"ins({value} : {result}) outs({out} : {result})"
-        written = writer.value(f"linalg.copy {ports} -> {result}")
+    inputs, types = ", ".join([*names, out]), ", ".join(op.attributes["types"])
+    callee = symbol(op.attributes["callee"] + ("" if in_place else _IN_PLACE))
+    written = writer.value(f"func.call {callee}({inputs}) : ({types}) -> {result}")
     writer.line(
         f"bufferization.materialize_in_destination {written} in writable {destination}"
         f" : ({result}, {_memref(result)}) -> ()"
     )
-    if not in_place:
-        writer.line(f"bufferization.dealloc_tensor {value} : {result}")
 
 
 def _memref(type_: Tensor) -> str:
