@@ -15,6 +15,7 @@ from clef.corpora.case import fresh_copy
 from clef.emit.mlir import emit
 from clef.hypergraph import storage
 from clef.hypergraph.errors import Refusal
+from clef.hypergraph.schedule.realize import tosa
 from clef.toolchain.lowering import has_tensors
 
 
@@ -120,7 +121,31 @@ def test_a_softmax_in_tosa() -> None:
 def test_tosa_keeps_infinities_and_subnormals() -> None:
     x = np.array([[1e-310, 1, -2], [1e-310, 0, 3], [0, 0, 0]])
     y = np.array([[1e-310, 0, np.nan], [1e-312, np.inf, 4], [-np.inf] * 3])
-    check(clef.jit(edges, realize="tosa"), x, y, 2.0)
+    check(kernel := clef.jit(edges, realize="tosa"), x, y, 2.0)
+    assert {"reciprocal", "rsqrt", "reduce_max"} <= operations(kernel.mlir(x, y, 2.0), "tosa")
+
+
+def test_a_function_that_mlir_folds_to_its_argument_does_not_free_it(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    def same(x):
+        return (np.log(np.exp(x)),)
+
+    monkeypatch.setattr(tosa._Expression, "obstacles", lambda *_: iter(()))
+    kernel = clef.jit(same, realize="tosa")
+    assert "tosa.log" in kernel.mlir(random(5))
+    check(kernel, random(5), interpreted=False)
+
+
+@pytest.mark.parametrize("kind", ["linalg", "affine"])
+def test_a_long_sum_of_singles_keeps_its_digits(kind: str) -> None:
+    def totals(v):
+        return v.sum(), v @ v, v.max()
+
+    kernel = clef.jit(totals, realize=kind)
+    check(kernel, random(5, dtype=np.float32))
+    total, squares, _ = kernel(np.full(10**6, 0.1, np.float32))
+    np.testing.assert_allclose([total, squares], [1e5, 1e4], rtol=1e-6)
 
 
 class _Heap(ctypes.Structure):
@@ -161,12 +186,31 @@ def undone(v, at):
     return np.exp(np.log(v))
 
 
+def overflowing(v, at):
+    return np.log(np.exp(v))
+
+
+def binned(v, at):
+    return np.floor(v / v[0])
+
+
+def binned_later(v, at):
+    root = np.sqrt(v)
+    for _ in range(at[1]):
+        print(root[0])
+        root = root[::-1] * 2
+    return root, root.astype(np.int64)
+
+
 @pytest.mark.parametrize(
     ("function", "kind", "cause"),
     [
         (sine, "tosa", "not tosa: it needs `sin`"),
         (doubled, "tosa", "not tosa: its elements are not floats"),
         (undone, "tosa", "not tosa: MLIR 19 folds"),
+        (overflowing, "tosa", "not tosa: MLIR 19 folds"),
+        (binned, "tosa", "not tosa: a quotient or a root of it is rounded"),
+        (binned_later, "tosa", "not tosa: a quotient or a root of it is rounded"),
     ],
 )
 def test_a_declined_site_has_its_cause(function: Any, kind: str, cause: str) -> None:
@@ -195,6 +239,7 @@ def test_only_a_type_counts_as_a_tensor() -> None:
     assert not has_tensors('llvm.mlir.global constant @text("tensor<") // tensor<')
 
 
+@pytest.mark.slow
 def test_iree_takes_the_functions_as_they_are(monkeypatch: pytest.MonkeyPatch) -> None:
     pytest.importorskip("iree.compiler")
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "papers")

@@ -17,6 +17,7 @@ from clef.hypergraph.operations import READS
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.realize.tensor_calls import as_precise, total_type
 from clef.hypergraph.types import I1, I8, I64, Scalar, Type, element_of
 
 # What a body makes of the values that its loops carry.
@@ -121,13 +122,7 @@ class AffineFunction(Nests):
             case "extent":
                 return [self._value(self._extent(op))]
             case "reduce":
-                body, combine = op.regions[0], op.attributes["combine"]
-                order = self._caller.loop_order(body)
-                return self.loops(
-                    [(body.parameters[axis], op.inputs[1 + axis]) for axis in order],
-                    self[op.inputs[:1]],
-                    lambda total: [self.builder.scalar(combine, total, *self.evaluate(body))],
-                )
+                return [self._reduce(op)]
             case "for":
                 body = op.regions[0]
                 return self.loops(
@@ -136,6 +131,17 @@ class AffineFunction(Nests):
                     lambda *carried: self.evaluate(body, carried),
                 )
         return super().rewrite(op)
+
+    def _reduce(self, op: Op) -> Wire:
+        builder, body, type_ = self.builder, op.regions[0], total_type(op)
+
+        def step(total: Wire) -> Wires:
+            term = as_precise(builder, self.evaluate(body)[0], type_)
+            return [builder.scalar(op.attributes["combine"], total, term)]
+
+        axes = [(body.parameters[at], op.inputs[1 + at]) for at in self._caller.loop_order(body)]
+        (total,) = self.loops(axes, [as_precise(builder, self.new[op.inputs[0]], type_)], step)
+        return as_precise(builder, total, op.output.type)
 
     def _parameter(self, given: Wire | Stored, passing: Passing) -> Wire:
         """An array is one parameter however it is used, since MLIR takes two to be apart."""

@@ -13,7 +13,7 @@ from clef.hypergraph.schedule import memory, updates
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.realize.footprints import Footprints, View, whole
-from clef.hypergraph.schedule.realize.tensor_calls import call, unless_empty
+from clef.hypergraph.schedule.realize.tensor_calls import as_precise, call, total_type, unless_empty
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I1, I8, I64, Scalar, element_of, item_of
 
@@ -50,11 +50,11 @@ def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | No
 def lower(nests: Nests, op: Op, destination: Stored | None) -> Wire | None:
     builder, body = nests.builder, op.regions[0]
     if destination is None:
-        cell = memory.allocate(builder, element_of(op.output.type), (), nests.target)
+        cell = memory.allocate(builder, total_type(op), (), nests.target)
         _Site(nests, Region((), (op,), op.outputs), ()).write(whole(builder, cell))
         value = memory.load(builder, cell, ())
         memory.free(builder, cell)
-        return memory.loaded_as(builder, value, op.output.type)
+        return as_precise(builder, memory.loaded_as(builder, value, op.output.type), op.output.type)
     if op.name == "tabulate":
         _Site(nests, body, destination.extents).write(whole(builder, destination))
     elif op.name == "contract":
@@ -240,6 +240,7 @@ class _Site:
         """The reads in `own` are of the element that is being written."""
         builder = self.nests.builder
         initial = self.nests.new[self.reduction.inputs[0]] if self.reduction else None
+        initial = initial and as_precise(builder, initial, destination.type.element)
 
         def with_no_points() -> None:
             if initial:
@@ -312,7 +313,8 @@ class _Site:
             (value,) = function.at_point(Region((), rest.ops, rest.results), ())
             if self.reduction:
                 total = memory.loaded_as(builder, elements[-1], value.type)
-                value = builder.scalar(self.reduction.attributes["combine"], total, value)
+                term = as_precise(builder, value, total.type)
+                value = builder.scalar(self.reduction.attributes["combine"], total, term)
             return [_as_stored(builder, value)]
 
         def generic(out: Wire) -> Wires:

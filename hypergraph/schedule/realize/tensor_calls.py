@@ -1,4 +1,4 @@
-"""Calls from code on buffers to a site's function on tensors."""
+"""Calls from code on buffers to a site's function on tensors, and the precision of its totals."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +10,20 @@ from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.realize.footprints import View
-from clef.hypergraph.types import item_of
+from clef.hypergraph.types import F32, F64, Scalar, Type, element_of, item_of
+
+
+def total_type(reduction: Op) -> Scalar:
+    """One running total in `f32` is wrong by 3% after three million terms, and stops at 2**24."""
+    type_ = element_of(reduction.output.type)
+    return F64 if type_ is F32 and reduction.attributes["combine"] == "addf" else type_
+
+
+def as_precise(builder: Builder, value: Wire, type_: Type) -> Wire:
+    """A float in the precision of that type. Any other value is as it was."""
+    if (value.type, type_) == (F32, F64):
+        return builder.scalar("extf", value, to=F64)
+    return builder.scalar("truncf", value, to=F32) if (value.type, type_) == (F64, F32) else value
 
 
 def unless_empty(

@@ -17,12 +17,15 @@ from clef.hypergraph.schedule.realize.footprints import Footprints, View
 from clef.hypergraph.schedule.realize.tensor_calls import call, unless_empty
 from clef.hypergraph.schedule.realize.tosa_arithmetic import ELEMENTWISE, REDUCTIONS, Arithmetic
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.types import I1, Scalar, Tensor, element_of, item_of
+from clef.hypergraph.types import I1, Scalar, State, Tensor, element_of, item_of
 
 # The attribute of a site that says which version of TOSA to write.
 VERSION = "tosa"
 _HIGHEST_RANK = 6
 _FOLDED = ("addf", "subf", "mulf", "reduce")
+# These go through a reciprocal, so 49 / 49 is just under 1, which a step would turn into 0.
+_ROUNDED_TWICE = ("divf", "sqrt")
+_STEPS = ("floor", "ceil", "trunc", "roundeven", "remf", "cmpf", "fptosi", "fptoui")
 
 
 def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | None:
@@ -38,14 +41,32 @@ def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | No
             return cause
         if op.name == "contract" and expression.rank > 2:
             return "a factor has a reduction in it"
+    if _reaches_a_step(op, definitions):
+        return "a quotient or a root of it is rounded or compared, and TOSA's are not exact"
     last = op.regions[0].results[-1]
     source = definitions.get(last)
     is_moved = op.name in ("tabulate", "update") and source and source.name == "index"
     return "it only moves elements" if is_moved else None
 
 
+def _reaches_a_step(site: Op, definitions: Mapping[Wire, Op]) -> bool:
+    """Follows the site's quotients and roots through the whole function that it is in."""
+    inner = (op for region in site.regions for op in region.walk())
+    inexact, count = {op.output for op in inner if op.name in _ROUNDED_TWICE}, 0
+    while len(inexact) > count:
+        count = len(inexact)
+        for op in dict.fromkeys(definitions.values()):
+            if inexact.isdisjoint([*op.inputs, *(w for each in op.regions for w in each.results)]):
+                continue
+            if op.name in _STEPS:
+                return True
+            carried = (wire for each in op.regions for wire in each.parameters)
+            inexact.update(filter(_is_float, [*op.outputs, *carried]))
+    return False
+
+
 def _is_float(wire: Wire) -> bool:
-    item = item_of(wire.type)
+    item = None if isinstance(wire.type, State) else item_of(wire.type)
     return isinstance(item, Scalar) and item.is_float
 
 
@@ -101,8 +122,8 @@ class _Expression:
             if not all(_is_float(w) or (w.type is I1 and w in follows) for w in _operands(op)):
                 yield "it computes with values that are not floats"
             source = definitions.get(op.inputs[0])
-            if op.name == "exp" and source and source.name == "log":
-                yield "MLIR 19 folds the exponential of a logarithm, and loses its NaNs"
+            if source and {op.name, source.name} == {"exp", "log"}:
+                yield "MLIR 19 folds `exp` with `log`, and loses their NaNs and infinities"
             follows[op.output] = set().union(*(follows.get(wire, ()) for wire in _operands(op)))
             for region in op.regions:
                 if not follows.get(region.results[0], set()).issuperset(region.parameters):
