@@ -171,6 +171,8 @@ MOST_WORKERS = 256
 # Attributes that any operation may have: its number in the crossing record; and, on the loop of a
 # query, that the source gives its iterations no order.
 CROSSING, UNORDERED = "crossing", "unordered"
+# On a loop whose body has stream equations. Rules see its carried scalars as delays.
+CLOCKED = "clocked"
 
 
 def unwrapped(effect: Op) -> Op:
