@@ -14,7 +14,7 @@ from clef.saturate.messages import ANALYSES, RuleFile
 FOLDER = Path(__file__).parent.parent / "rules"
 VOCABULARY = "vocabulary"
 # These joined the vocabulary after users' files were free to declare them, and they still are.
-_RESERVED_LATER = frozenset({"Confluent", "Terminating", *ANALYSES})
+_RESERVED_LATER = frozenset({"Confluent", "Terminating", "Delay", "Ties", "Retimes", *ANALYSES})
 _DECLARING = frozenset({"relation", "function", "constructor", "sort", "ruleset", "let"})
 
 
