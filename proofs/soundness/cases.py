@@ -100,7 +100,7 @@ class _Search:
         self.longest = max([1, *spelt]) + 1
 
     def run(self, most: int) -> Cases:
-        if not _each_way(self.attempt, most):
+        if not each_way(self.attempt, most):
             self.cases.complete = False
             generator = random.Random(0)
             for _ in range(most):
@@ -182,7 +182,7 @@ class _Search:
         )
 
 
-def _each_way(attempt: Callable[[Choose], None], most: int) -> bool:
+def each_way(attempt: Callable[[Choose], None], most: int) -> bool:
     """Call `attempt` with every sequence of choices; false if there are more than `most`."""
     path: list[list[int]] = []  # the choice made, and how many there are
     for _ in range(most):

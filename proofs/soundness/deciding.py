@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from clef.proofs.soundness import solving
+from clef.proofs.soundness import solving, streams
 from clef.proofs.soundness.cases import Case, Cases, cases_of
 from clef.proofs.soundness.evaluation import InconclusiveError, TooLargeError
 from clef.proofs.soundness.goals import Goal
@@ -15,6 +16,7 @@ from clef.proofs.soundness.verdicts import Counterexample, UnsupportedError
 from clef.proofs.syntax import Expression
 
 MOST_SOLVED_CASES, MOST_TESTED_CASES = 1500, 150
+MOST_RUNS = 200
 _FIRST_CASES = 10
 THOROUGH_TESTS, LIGHT_TESTS = 300, 30
 
@@ -62,6 +64,8 @@ def prove(goal: Goal, is_undefined: Callable[[Expression], bool]) -> Outcome | N
 def decide(goal: Goal, is_thorough: bool) -> Outcome:
     """The goal has no facts but the vocabulary's. One of many derivations gets a lighter check."""
     enough = THOROUGH_TESTS if is_thorough else LIGHT_TESTS
+    if streams.clocks_of(goal):
+        return _decide_streams(goal, enough, persist=is_thorough)
     if solving.generalised(goal, lambda _: False) is not goal:
         return prove(goal, lambda _: False) or _test(goal, enough)
     return _Solution(_solvable_cases(goal, MOST_SOLVED_CASES)).outcome(enough, persist=is_thorough)
@@ -116,6 +120,30 @@ class _Solution:
         except TooLargeError:
             self.doubt = "z3 has a counterexample that is too large to replay"
         return None
+
+
+def _decide_streams(goal: Goal, enough: int, *, persist: bool) -> Outcome:
+    """Only a proof at every moment counts for it, and only a run from the first tick against it."""
+    if other := streams.unmodelled(goal):
+        doubt = f"delays have a model only among scalar operations, and it has ({other} ...)"
+        return prove(goal, lambda _: False) or Outcome(doubt=doubt)
+    cases = _solvable_cases(goal, MOST_SOLVED_CASES)
+    unproved = [case for case in cases.found if not _always_holds(case, solving.BRIEF)]
+    runs = Cases([*islice((run for case in unproved for run in streams.runs(case)), MOST_RUNS)])
+    found = _Solution(runs).outcome(enough, persist=False).counterexample if runs.found else None
+    if found and (found := streams.told(found)):
+        return _outcome(cases, unproved, found)
+    while persist and unproved and _always_holds(unproved[0], solving.LONG):
+        del unproved[0]
+    outcome = _outcome(cases, unproved)
+    if unproved or not cases.complete:
+        outcome.doubt = "it was not proved at every tick, and no short run refutes it"
+    return outcome
+
+
+def _always_holds(case: Case, effort: int) -> bool:
+    moments = streams.moments(case)
+    return moments is not None and all(_decide(each, effort)[0] for each in moments)
 
 
 def _solvable_cases(goal: Goal, most: int) -> Cases:

@@ -130,6 +130,10 @@ class Inference:
                 return call("Cons", self.term(first), tail)
             case Call("Inside", (_, inner)):
                 return self.term(inner)
+            case Call("Delay", (type_, _, first, following)):
+                self._allow(type_, SCALARS, term)
+                self._expect(first, type_)
+                return self._expect(following, type_)
             case Call("Idx", (_, extent)):
                 return self._expect(extent, INDEX)
             case Call("Param" | "Out", (region, slot)):

@@ -17,7 +17,7 @@ SOLVED = frozenset(
     {*TYPES, *CONSTANTS, *OPERATION_OF, "Undefined", "Nil", "Cons", "Idx", "Extent"}
     | {"Index", "Gather", "Tabulate", "Apply", "Inside"}
 )
-TERMS = SOLVED | ARRAY_TERMS | {"Reduce", "Param", "Out", "Opaque", "Result"}
+TERMS = SOLVED | ARRAY_TERMS | {"Reduce", "Param", "Out", "Opaque", "Result", "Delay"}
 
 ROWS = frozenset({"For", "Repeat", "Branch", "Slots", "Slot", "Arms"})
 LOOP_FACTS = frozenset({"Disjoint", "Accumulates", "Uncarried", "Independent", "Dense"})
@@ -25,7 +25,7 @@ REGION_FACTS = ROWS | LOOP_FACTS
 TYPE_FACTS = frozenset({"Width", "Regroups", "FastMath"})
 # These guide cost and schedules, and say nothing about values.
 HINTS = frozenset(
-    {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread"}
+    {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread", "Retimes"}
     | {"Callee", "ProgramSize", "Countable", "Inline", "Count"}
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}

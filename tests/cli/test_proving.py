@@ -103,6 +103,22 @@ def test_an_edited_copy_of_a_bundled_file_takes_its_place(run):
     assert status == 1 and "refuted fuse-same-index" in out
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "(constructor Delay (Type Term) Term)\n; means (Delay t x) (AddI t x x)\n"
+        "(rewrite (Delay t x) (MulI t x (Int t 2)))",
+        "(datatype Cost (Delay i64))\n(relation Ties (Cost))\n(relation Retimes (Type))\n"
+        "(Ties (Delay 2))\n(Retimes (I64))\n"
+        "(rewrite (AddI t x x) (MulI t x (Int t n)) :when ((Ties (Delay n)) (Retimes t)))",
+    ],
+)
+def test_a_file_may_have_its_own_delays(run, own):
+    status, out, _ = run("prove mine.egg", own)
+    assert (status, out.splitlines()[-1]) == (0, "1 proved")
+    assert run("emit script.py --rules mine.egg", own)[0] == 0
+
+
 def test_verdicts_are_cached_by_content(run, monkeypatch):
     rule = "(rewrite (SubI t (AddI t x (Int t 77)) x) (Int t 77){})\n"
     run("prove mine.egg", rule.format(""))

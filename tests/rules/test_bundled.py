@@ -19,6 +19,7 @@ from clef.saturate.files import FOLDER
 from tests.frontends.clef.agreement import compiled as clef_compiled
 from tests.hypergraph.agreement import assert_agrees, compiled, loop_count, names, ramp
 from tests.realizations import test_choice, test_tiles
+from tests.rules import test_delays
 from tests.rules.laws import LAWS
 from tests.rules.programs import EXAMPLES
 
@@ -297,7 +298,7 @@ def test_every_bundled_rule_has_a_test():
     tested.update(name for example in EXAMPLES for name in example.rules.split())
     tested.update(name for *_, rules in STRUCTURED for name in rules.split())
     tested.update(law.rule for law in LAWS)
-    tested.update(RECURSION_RULES, test_choice.RULES, test_tiles.RULES)
+    tested.update(RECURSION_RULES, test_choice.RULES, test_tiles.RULES, test_delays.RULES)
     named = re.findall(r':name "(.+?)"', text)
     assert sorted(named) == sorted(tested)
     assert len(named) == len(re.findall(r"^\((?:rule|rewrite|birewrite) ", text, re.MULTILINE))
