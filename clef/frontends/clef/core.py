@@ -1,7 +1,7 @@
 """The typed core of Clef, with all sugar gone. The lowering and the evaluator both read it.
 
-Evaluation is strict and goes from left to right. Operators, variables that are `mutable`, queries,
-formats and conversions to `seq` have all become calls of the prelude.
+Evaluation is strict and goes from left to right. Operators, variables that are `mutable`, delays,
+queries, formats and conversions to `seq` have all become calls of the prelude.
 """
 
 from collections.abc import Mapping, Sequence
@@ -110,6 +110,7 @@ class While:
     condition: "Expression"
     body: "Expression"
     location: Location
+    is_clocked: bool = False  # it carries delays
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -120,6 +121,7 @@ class ForEach:
     source: "Expression"
     body: "Expression"
     location: Location
+    is_clocked: bool = False  # it carries delays
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -4,7 +4,7 @@ Parentheses and `begin ... end` leave no node. The last field of each node is it
 is that of its first token unless it says otherwise, and which equality ignores.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import dataclass_transform
 
 from clef.hypergraph.errors import Location
@@ -16,6 +16,13 @@ type Path = tuple[str, ...]
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def _node[T](class_: type[T]) -> type[T]:
     return dataclass(frozen=True, slots=True)(class_)
+
+
+def parts_of(node: object) -> tuple[object, ...]:
+    """The fields of a node, or the elements of a tuple of them."""
+    if is_dataclass(node):
+        return tuple(getattr(node, each.name) for each in fields(node))
+    return node if type(node) is tuple else ()
 
 
 # Types.
@@ -237,7 +244,7 @@ class Apply:
 
 @_node
 class Infix:
-    """Any binary operator but `<-`: also `&&`, `||`, `::` and `:=`. Located at the operator."""
+    """Any binary operator but `<-`: also `&&`, `||`, `::`, `:=` and `fby`. It is located there."""
 
     operator: str
     left: "Expression"

@@ -12,6 +12,7 @@ from clef.frontends.clef.checking.context import (
     counted,
     function,
 )
+from clef.frontends.clef.checking.delays import delay
 from clef.frontends.clef.checking.members import Constructor, Reference, reference
 from clef.frontends.clef.checking.patterns import together
 from clef.frontends.clef.checking.printing import show
@@ -78,6 +79,15 @@ def application(
     """A name by itself is an application to no arguments."""
     found: Reference | Constructor
     first = arguments[0] if arguments else None
+    if (
+        isinstance(callee, syntax.Name)
+        and callee.path == ("pre",)
+        and not context.scope.value(callee.path)
+    ):
+        if first is None or isinstance(first, Checked) or len(arguments) > 1:
+            message = "`pre` is not a function: it takes one operand, written after it"
+            raise context.error(callee.location, f"{message}, as in `pre x` or `pre (f x)`", 3)
+        return delay(context, None, first, expected, callee.location)
     if isinstance(callee, syntax.Name | syntax.Dot | syntax.TypeApplication):
         count = len(first.elements) if isinstance(first, syntax.Tuple) else 1
         found = reference(context, callee, count)

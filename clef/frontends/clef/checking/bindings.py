@@ -18,6 +18,7 @@ from clef.frontends.clef.checking.context import (
     binding,
     block,
 )
+from clef.frontends.clef.checking.equations import ONLY_FUNCTIONS, equations
 from clef.frontends.clef.checking.patterns import Patterns
 from clef.frontends.clef.checking.scopes import UnionCase, Value
 from clef.frontends.clef.checking.unification import arguments_of
@@ -36,10 +37,6 @@ from clef.frontends.clef.types import (
 from clef.hypergraph.errors import Location
 
 ENTRY_POINT = function_type(Applied(ARRAY, (STRING,)), INT)
-
-_ONLY_FUNCTIONS = (
-    "`let rec` can only define functions and actors; give this a parameter, such as `()`"
-)
 
 # A name that a `let` brings into scope, with the binding that it is from.
 type Declared = tuple[syntax.Binding, Value]
@@ -233,6 +230,8 @@ def _recursive(
     context: Context, group: Sequence[syntax.Binding], statements: list[Statement]
 ) -> list[Declared]:
     """Its actors get their addresses first, and are launched last."""
+    if not any(_is_function(each) or _is_start(context, each) for each in group):
+        return equations(context, group, statements)
     actors = {
         each: _reserved(context, each, statements) for each in group if _is_start(context, each)
     }
@@ -240,6 +239,13 @@ def _recursive(
     for written, value in actors.items():
         statements.append(core.Bind(None, _launched(context, written, value.binder)))
     return [*declared, *actors.items()]
+
+
+def _is_function(written: syntax.Binding) -> bool:
+    body = written.value
+    while isinstance(body, syntax.Typed):
+        body = body.value
+    return bool(written.parameters) or isinstance(body, syntax.Lambda | syntax.Function)
 
 
 def _is_start(context: Context, written: syntax.Binding) -> bool:
@@ -253,7 +259,7 @@ def _is_start(context: Context, written: syntax.Binding) -> bool:
 
 def _reserved(context: Context, written: syntax.Binding, statements: list[Statement]) -> Value:
     if (name := _name(context, written)) is None:
-        raise context.error(written.location, _ONLY_FUNCTIONS)
+        raise context.error(written.location, ONLY_FUNCTIONS)
     location = written.value.location
     actor = context.call("Launch.reserved", location, Checked(NOTHING, UNIT, location))
     value = Value(core.Binder(name, actor.type, written.location))
@@ -273,7 +279,7 @@ def _launched(context: Context, written: syntax.Binding, actor: core.Binder) -> 
             arguments = Checked(line, INT, location), context.use(actor, location)
             last = Checked(given, parameter, location)
             return context.call(f"Launch.{start.name}", location, *arguments, last).expression
-    raise context.error(written.location, _ONLY_FUNCTIONS)
+    raise context.error(written.location, ONLY_FUNCTIONS)
 
 
 def _functions(
@@ -285,12 +291,12 @@ def _functions(
     solver.level += 1
     heads = []
     for written in group:
-        name, body = _name(context, written), written.value
-        while isinstance(body, syntax.Typed):
-            body = body.value
-        is_function = written.parameters or isinstance(body, syntax.Lambda | syntax.Function)
+        name, is_function = _name(context, written), _is_function(written)
+        if context.clocks and not is_function:
+            message = "an equation cannot share a `let rec` with a function or an actor"
+            raise context.error(written.location, f"{message}; define that before the equations")
         if name is None or written.is_mutable or not is_function:
-            raise context.error(written.location, _ONLY_FUNCTIONS)
+            raise context.error(written.location, ONLY_FUNCTIONS)
         context.type_variables = dict(outer)
         binder = core.Binder(name, _signature(context, written), written.location)
         value = Value(

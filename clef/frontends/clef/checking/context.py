@@ -52,6 +52,17 @@ class Known:
         return self.definitions.get("Option") or self.definitions.get("option")
 
 
+@dataclass
+class Clock:
+    """A loop that is being checked, with the state of its delays."""
+
+    mark: int  # of the scope outside it
+    cells: list[Statement] = field(default_factory=list)  # these go before the loop
+    reads: list[Statement] = field(default_factory=list)  # and these start each iteration
+    delays: dict[core.Binder, Location] = field(default_factory=dict)  # by their cells
+    is_first: core.Expression | None = None
+
+
 def constant(value: int | float | bool | str, location: Location) -> Checked:
     type_ = {bool: BOOL, int: INT, float: FLOAT, str: STRING}[type(value)]
     return Checked(core.Literal(value, type_), type_, location)
@@ -102,6 +113,7 @@ class Context:
         self.used: set[core.Binder] = set()
         self.instances: list[core.Use] = []  # of generic values, whose types may yet grow
         self.location = Location(source.name)  # where a limit is reported
+        self.clocks: list[Clock] = []  # the innermost is last
         self._check = check
 
     def error(self, location: Location, message: str, width: int = 1) -> Refusal:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from clef.frontends.clef import core, syntax
 from clef.frontends.clef.checking.bindings import let
 from clef.frontends.clef.checking.context import NOTHING, Checked, Context, Statement, block
+from clef.frontends.clef.checking.delays import clocked
 from clef.frontends.clef.checking.patterns import Patterns, complete
 from clef.frontends.clef.checking.printing import Printer, show
 from clef.frontends.clef.checking.unification import head_of
@@ -77,9 +78,12 @@ class Flow:
                 return self.match(context.infer(value), clauses, expected, location)
             case syntax.While(condition, body):
                 test = context.check(condition, BOOL)
-                loop = core.While(test, self.statement(body, is_last=True), location)
+                loop = clocked(
+                    context, lambda: core.While(test, self.statement(body, is_last=True), location)
+                )
             case syntax.For():
-                loop = self.for_each(written, *collection(context, written.source))
+                source, element = collection(context, written.source)
+                loop = clocked(context, lambda: self.for_each(written, source, element))
             case _:
                 return self.leaf(written, expected)
         context.unify(expected, UNIT, location)

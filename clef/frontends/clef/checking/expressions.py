@@ -14,6 +14,7 @@ from clef.frontends.clef.checking.context import (
     function,
 )
 from clef.frontends.clef.checking.control import Flow, dropped
+from clef.frontends.clef.checking.delays import delay
 from clef.frontends.clef.checking.queries import query
 from clef.frontends.clef.checking.records import record
 from clef.frontends.clef.types import ARRAY, BOOL, CHAR, LIST, UNIT, Applied, Type, function_type
@@ -40,6 +41,8 @@ def check(context: Context, written: syntax.Expression, expected: Type) -> core.
             return application(context, written, (), expected)
         case syntax.Apply(callee, arguments):
             return application(context, callee, arguments, expected)
+        case syntax.Infix("fby", first, later):
+            return delay(context, first, later, expected, location)
         case syntax.Infix(operator) if operator not in ("&&", "||", "::"):
             return infix(context, written, expected)
         case syntax.Prefix(operator, operand):

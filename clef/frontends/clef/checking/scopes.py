@@ -102,6 +102,9 @@ class Scope:
             else:
                 table[name] = before
 
+    def is_declared_since(self, mark: int, name: str) -> bool:
+        return any(table is self.names.values and n == name for table, n, _ in self._trail[mark:])
+
     def put[T](self, table: dict[str, T], name: str, meaning: T) -> None:
         self._trail.append((table, name, table.get(name)))
         table[name] = meaning

@@ -144,7 +144,7 @@ class Frame(Variables):
         initial = [self.zero if k is STATUS else w for k, w in zip(keys, wires, strict=True)]
         return keys, initial, following
 
-    def repeat(self, body: Callable[[], Wire]) -> list[Key]:
+    def repeat(self, body: Callable[[], Wire], attributes: Attributes | None = None) -> list[Key]:
         """A loop that runs while `body` gives true, from a clean status. Gives what it changes."""
         builder = self.builder
         self.effects.add(Trait.NEEDS_SUCCESS)
@@ -154,7 +154,7 @@ class Frame(Variables):
         keys, initial, following = self._close(level)
         region = level.scope.close([again, *following])
         self.after(
-            level, keys, builder.add("loop", initial, [k.type for k in keys], None, [region])
+            level, keys, builder.add("loop", initial, [k.type for k in keys], attributes, [region])
         )
         return level.changed
 

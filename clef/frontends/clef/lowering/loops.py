@@ -9,7 +9,8 @@ from clef.frontends.clef.lowering.context import Context, Environment
 from clef.frontends.clef.lowering.values import Cell, Value
 from clef.frontends.clef.types import INT, LIST, SEQ, element_type
 from clef.hypergraph.builder import Wires
-from clef.hypergraph.graph import Wire
+from clef.hypergraph.graph import Attributes, Wire
+from clef.hypergraph.operations import CLOCKED
 from clef.hypergraph.types import I1
 from clef.hypergraph.variables import Key
 
@@ -26,8 +27,15 @@ def _changes(context: Context, keys: list[Key]) -> Wires:
     return ()
 
 
-def _repeat(context: Context, first: Wire | None, body: Callable[[], Wire]) -> None:
-    context.frame.unless_failed(lambda: _changes(context, context.frame.repeat(body)), first)
+def _attributes(loop: core.While | core.ForEach) -> Attributes:
+    return {CLOCKED: True} if loop.is_clocked else {}
+
+
+def _repeat(
+    context: Context, first: Wire | None, body: Callable[[], Wire], attributes: Attributes
+) -> None:
+    frame = context.frame
+    frame.unless_failed(lambda: _changes(context, frame.repeat(body, attributes)), first)
 
 
 def while_(context: Context, loop: core.While, where: Environment) -> None:
@@ -37,7 +45,7 @@ def while_(context: Context, loop: core.While, where: Environment) -> None:
         context.evaluate(loop.body, where)
         return context.evaluate(loop.condition, where).wire
 
-    _repeat(context, context.evaluate(loop.condition, where).wire, iteration)
+    _repeat(context, context.evaluate(loop.condition, where).wire, iteration, _attributes(loop))
 
 
 def for_each(context: Context, loop: core.ForEach, where: Environment) -> None:
@@ -49,24 +57,24 @@ def for_each(context: Context, loop: core.ForEach, where: Environment) -> None:
         return ()
 
     if source.type.head is LIST:
-        _over_list(context, source, body)
+        _over_list(context, source, body, _attributes(loop))
     elif source.type.head == SEQ:
-        _over_sequence(context, source, body)
+        _over_sequence(context, source, body, _attributes(loop))
     else:
-        _by_position(context, source, body)
+        _by_position(context, source, body, _attributes(loop))
 
 
-def _by_position(context: Context, source: Value, body: _Body) -> None:
+def _by_position(context: Context, source: Value, body: _Body, attributes: Attributes) -> None:
     def iteration(at: Wire) -> None:
         body(
             context.library("Intrinsic.item", element_type(source.type), source, Value(INT, (at,)))
         )
 
     count = context.frame.or_zero(context.library("Intrinsic.count", INT, source).wire)
-    _changes(context, context.frame.counted(count, iteration, {}, is_map=False))
+    _changes(context, context.frame.counted(count, iteration, attributes, is_map=False))
 
 
-def _over_list(context: Context, source: Value, body: _Body) -> None:
+def _over_list(context: Context, source: Value, body: _Body, attributes: Attributes) -> None:
     frame = context.frame
     (rest,) = frame.declare(object(), source.wires)
 
@@ -76,10 +84,10 @@ def _over_list(context: Context, source: Value, body: _Body) -> None:
         frame[rest] = tail.wire
         return data.has_case(context, tail, _CONS)
 
-    _repeat(context, data.has_case(context, source, _CONS), iteration)
+    _repeat(context, data.has_case(context, source, _CONS), iteration, attributes)
 
 
-def _over_sequence(context: Context, source: Value, body: _Body) -> None:
+def _over_sequence(context: Context, source: Value, body: _Body, attributes: Attributes) -> None:
     frame, outer = context.frame, context.stop
     (rest,) = frame.declare(object(), source.wires)
 
@@ -92,5 +100,5 @@ def _over_sequence(context: Context, source: Value, body: _Body) -> None:
         frame.branch(more, lambda: body(element))
         return context.builder.all_of(more, context.builder.negate(frame[stop]))
 
-    _repeat(context, None, iteration)
+    _repeat(context, None, iteration, attributes)
     context.stop = outer

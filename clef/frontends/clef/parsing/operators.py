@@ -1,10 +1,11 @@
 """Applications, operators, tuples and assignments."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 from clef.frontends.clef import syntax
 from clef.frontends.clef.parsing.atoms import ATOM_STARTS, AtomParser
-from clef.frontends.clef.parsing.tokens import RIGHT_ASSOCIATIVE, SIGNS, Token
+from clef.frontends.clef.parsing.tokens import NAME, RIGHT_ASSOCIATIVE, SIGNS, Precedence, Token
 
 CONTROL_STARTS = frozenset({
     "let", "let!", "if", "match", "match!", "fun", "function", "for", "while", "do", "do!",
@@ -16,6 +17,8 @@ _PLACES = (syntax.Name, syntax.Dot, syntax.Index, syntax.Slice)
 
 
 class OperatorParser(AtomParser):
+    has_delays = False  # whether `fby` is an operator in this file
+
     @abstractmethod
     def control(self) -> syntax.Expression: ...
 
@@ -53,9 +56,15 @@ class OperatorParser(AtomParser):
         """`f -x` has an argument, while `f - x` and `f-x` are differences."""
         return self.token.kind in SIGNS and self.token.is_spaced and not self.peek().is_spaced
 
+    def _is_at_delay(self) -> bool:
+        """In backticks, or before `=` or `.`, it is still a name, such as that of a field."""
+        token = self.token
+        is_word = self.has_delays and (token.kind, token.text, token.width) == (NAME, "fby", 3)
+        return is_word and not self.peek().kind.startswith(("=", "."))
+
     def _is_at_operator(self) -> bool:
         token = self.token
-        if not token.precedence or not self.operator_continues():
+        if not (token.precedence or self._is_at_delay()) or not self.operator_continues():
             return False
         return not (token.starts_line and self._is_at_sign())
 
@@ -67,6 +76,8 @@ class OperatorParser(AtomParser):
         while self._is_at_operator():
             self.limit_chain(length := length + 1)
             operator = self.advance()
+            if operator.kind == NAME:
+                operator = replace(operator, precedence=Precedence.DELAY)
             tighter = operator.precedence + (operator.precedence in RIGHT_ASSOCIATIVE)
             while operators and operators[-1].precedence >= tighter:
                 _combine(operators.pop(), operands)
@@ -95,7 +106,7 @@ class OperatorParser(AtomParser):
             return result
         function = self.constant() if start.kind in SIGNS else self.atom()
         arguments = []
-        while self.continues():
+        while self.continues() and not self._is_at_delay():
             if self.token.kind in ATOM_STARTS:
                 arguments.append(self.atom(is_argument=True))
             elif self._is_at_sign():

@@ -58,17 +58,20 @@ class Precedence(IntEnum):
     """As F#'s compiler has them, where `&&&`, `|||`, `<<<` and `|>` are all comparisons."""
 
     NONE = 0
-    OR = 1
-    AND = 2
-    COMPARISON = 3
-    APPEND = 4
-    CONS = 5
-    SUM = 6
-    PRODUCT = 7
-    POWER = 8
+    DELAY = 1
+    OR = 2
+    AND = 3
+    COMPARISON = 4
+    APPEND = 5
+    CONS = 6
+    SUM = 7
+    PRODUCT = 8
+    POWER = 9
 
 
-RIGHT_ASSOCIATIVE = frozenset({Precedence.APPEND, Precedence.CONS, Precedence.POWER})
+RIGHT_ASSOCIATIVE = frozenset(
+    {Precedence.DELAY, Precedence.APPEND, Precedence.CONS, Precedence.POWER}
+)
 
 _EXACT = {"||": Precedence.OR, "&&": Precedence.AND, "::": Precedence.CONS}
 _LEADING = (
