@@ -21,7 +21,7 @@ def steps_and_regions(
     graph: Hypergraph, options: Options
 ) -> tuple[dict[RegionReport | None, list[Step]], Stop, list[str]]:
     """The steps of each region, and under None those outside all; and the lines on the spine."""
-    saturated = saturation.saturate(graph, options, journal=True)
+    saturated = saturation.saturate(pipeline.recut(graph, options), options, journal=True)
     egraph, (extracted, _, chosen, _) = saturated.egraph, pipeline.extraction_of(saturated, options)
     scheduled, crossings = pipeline.schedule_of(extracted, options)
     regions = describe_regions(egraph, extracted, scheduled)

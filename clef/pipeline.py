@@ -14,11 +14,11 @@ from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from clef import actors, launching, realization, targets
+from clef import actors, launching, modules, realization, targets
 from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.program import Specialisation, load_function, load_script
-from clef.hypergraph import canonical, storage
+from clef.hypergraph import canonical, cycles, storage
 from clef.hypergraph.crossings import mark_crossings
 from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
 from clef.hypergraph.estimate import Estimate, Estimator
@@ -27,6 +27,7 @@ from clef.hypergraph.extract.extraction import Extraction
 from clef.hypergraph.extract.problem import Problem
 from clef.hypergraph.graph import PROGRAM, Hypergraph
 from clef.hypergraph.headroom import headroom
+from clef.hypergraph.modules import is_module
 from clef.hypergraph.schedule import passes
 from clef.hypergraph.schedule.gpu.passes import host_part, kernels_of
 from clef.hypergraph.verifier import verify
@@ -42,6 +43,7 @@ from clef.saturate.saturation import Saturation
 from clef.spine import CrossingReport, MachineReport, describe_crossings, describe_machines
 from clef.toolchain import device, native
 from clef.toolchain.cache import cached, code_digest
+from clef.toolchain.modules import compile_main
 
 if TYPE_CHECKING:
     from clef.hypergraph import nets
@@ -65,7 +67,9 @@ _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
-    """A script, a net, a program in Bril or Clef; or a kernel file, specialised to its inputs."""
+    """A script, a net, Bril, Clef or MLIR; or a kernel file, specialised to its inputs."""
+    if Entry("", Path(path)).is_mlir:
+        return modules.load(Path(path))
     return with_marks(_loaded(Path(path), speculate=speculate))
 
 
@@ -88,7 +92,7 @@ def _loaded(path: Path, *, speculate: bool) -> Hypergraph:
         net, certificate = runnable_net(path)
         return verify(residue.translate(net, certificate.holds))
     if path.suffix.lower() != ".py":
-        known = ".py, .clef, .fs, .in, .hvm, .bril and Bril's .json"
+        known = ".py, .clef, .fs, .in, .hvm, .mlir, .bril and Bril's .json"
         cause = f"no front end reads this kind of file; they read {known}"
         raise Refusal(cause, Location(str(path)))
     case = entry_for(path).kernel()
@@ -146,7 +150,16 @@ def specialise(
 
 @headroom()
 def saturate(graph: Hypergraph, options: Options = _DEFAULTS) -> Saturation:
-    return saturation.saturate(graph, options)
+    return saturation.saturate(recut(graph, options), options)
+
+
+def recut(graph: Hypergraph, options: Options) -> Hypergraph:
+    """No rule matches across the cut in a delay-free cycle, so the rules first see another cut."""
+    if is_module(graph):
+        modules.check_options(graph, options)
+    if not cycles.needs_cuts(graph):
+        return graph
+    return extract(saturation.saturate(cycles.opened(graph, cut_readers=True), options))
 
 
 def extract(saturated: Saturation, options: Options | None = None) -> Hypergraph:
@@ -186,7 +199,7 @@ def schedule_of(
 
 @headroom()
 def emit(graph: Hypergraph) -> str:
-    return mlir.emit(graph)
+    return modules.tidied(graph, mlir.emit(graph)) if is_module(graph) else mlir.emit(graph)
 
 
 @headroom()
@@ -282,6 +295,9 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
 
 
 def _estimate(graph: Hypergraph) -> Estimate:
+    if is_module(graph):
+        totals = (Estimator(graph, each, ()).total for each in cycles.opened(graph).functions)
+        return Estimate(*map(sum, zip(*totals, strict=True)))
     return Estimator(graph, graph.function(PROGRAM), graph.hints).total
 
 
@@ -328,12 +344,20 @@ def library(graph: Hypergraph, options: Options) -> Path:
 
 
 def executable(graph: Hypergraph, options: Options) -> Path:
+    if is_module(graph) and modules.simulation(graph):
+        rewritten = modules.simulation(compile_graph(graph, options).extracted)
+        assert rewritten
+        graph = rewritten
+
     def link(compilation: Compilation, path: Path) -> None:
+        if is_module(graph):
+            return compile_main(compilation.mlir, path, targets.resolve(options).processor)
         if kernels_of(_for_a_host(compilation, options)):
             raise launching.DeviceError(
                 "only `clef.jit` and kernel files launch kernels; `--interpret` runs this program's"
             )
         native.compile_executable(compilation.mlir, path, targets.resolve(options).processor)
+        return None
 
     return _built(graph, options, ".exe", link)
 

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 
-from clef.emit import affine, gpu, tensors, tiles
+from clef.emit import affine, gpu, modules, tensors, tiles
 from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
 from clef.emit.writer import Writer, types_text
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.modules import is_module
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, Number
 from clef.hypergraph.types import Type, Vector, element_of
 
@@ -29,6 +30,8 @@ _DESCRIPTOR = "!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>"
 def emit(graph: Hypergraph) -> str:
     if not graph.scheduled:
         raise MalformedGraphError("only a scheduled hypergraph can be emitted")
+    if is_module(graph):
+        return modules.text_of(graph.functions[0].body)
     declarations: dict[str, str] = {}
     heading, lines, kernels = "module {", list[str](), list[str]()
     for each in graph.functions:

@@ -5,7 +5,7 @@ import struct
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, Number
-from clef.hypergraph.types import F32, I1, Buffer, Scalar, Tensor, Type, Vector, element_of
+from clef.hypergraph.types import F32, I1, Buffer, Foreign, Scalar, Tensor, Type, Vector, element_of
 
 _ARITH = (
     "addi subi muli divsi divui remsi remui andi ori xori minsi maxsi minui maxui shli shrsi shrui "
@@ -29,6 +29,8 @@ REDUCTION_KINDS = {
 def type_text(type_: Type) -> str:
     if isinstance(type_, Buffer):
         return f"memref<?x{type_text(type_.element)}>"
+    if isinstance(type_, Foreign):
+        return type_.text
     if isinstance(type_, Scalar | Vector | Tensor):
         return str(type_)
     raise MalformedGraphError(f"a wire of the type {type_} was not scheduled")

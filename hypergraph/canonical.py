@@ -4,20 +4,30 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from clef.hypergraph.command_line import CommandLine
+from clef.hypergraph.cycles import closed, opened
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.flatten import Flattener
-from clef.hypergraph.graph import Function, Hypergraph, Op, Region
-from clef.hypergraph.operations import LOOPS
+from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Kind, Op, Region
+from clef.hypergraph.labelling import in_canonical_order
+from clef.hypergraph.modules import is_module
+from clef.hypergraph.operations import DELAY, LOOPS
 from clef.hypergraph.order import reordered
 from clef.hypergraph.printer import show
 from clef.hypergraph.terms import Node
 from clef.hypergraph.types import State
 
+_OF_THE_FILE = ("flags", "source", "file")
+_PLACE = re.compile(r'loc\("[^"]*":\d+:\d+\)')
+
 
 def canonical(graph: Hypergraph, *, assume_success: bool = False) -> Hypergraph:
     """Share equal terms, drop dead ones, and order the rest by demand from the results."""
+    if any(each.body.kind is Kind.GRAPH for each in graph.functions):
+        stepped = canonical(opened(_in_order(graph)), assume_success=assume_success)
+        return _in_order(closed(stepped))
     while True:
         terms = Flattener(graph, assume_success=assume_success).terms
         graph = called_only(Elaborator(terms).graph(graph))
@@ -29,6 +39,45 @@ def canonical(graph: Hypergraph, *, assume_success: bool = False) -> Hypergraph:
             for slot, (_, following) in enumerate(control.slots)
         ):
             return graph
+
+
+def _in_order(graph: Hypergraph) -> Hypergraph:
+    meanings = _Meanings(graph)
+    functions = (replace(each, body=meanings.ordered(each.name)) for each in graph.functions)
+    return replace(graph, functions=tuple(functions))
+
+
+class _Meanings:
+    """Hashes of a module's blocks, which leave out our names for them, and all places."""
+
+    def __init__(self, graph: Hypergraph) -> None:
+        self._functions = {each.name: each for each in graph.functions}
+        self._symbols = {f.name: f.attributes.get("symbol", "") for f in graph.functions}
+        self.ordered, self.digest = cache(self._ordered), cache(self._digest)
+
+    def _ordered(self, name: str) -> Region:
+        body = self._functions[name].body
+        return in_canonical_order(body, self._label) if body.kind is Kind.GRAPH else body
+
+    def _label(self, op: Op) -> str:
+        types = [str(wire.type) for wire in op.outputs]
+        return repr((op.name, sorted(self._bare(op).attributes.items()), types))
+
+    def _bare(self, op: Op) -> Op:
+        attributes = {} if op.name == DELAY else dict(op.attributes)
+        if "bodies" in attributes:
+            attributes["bodies"] = [(self.digest(name), at) for name, at in attributes["bodies"]]
+            attributes["text"] = _PLACE.sub("", attributes["text"])
+        return replace(op, attributes=attributes)
+
+    def _digest(self, name: str) -> str:
+        attributes = {
+            k: v for k, v in self._functions[name].attributes.items() if k not in _OF_THE_FILE
+        }
+        body = self.ordered(name)
+        bare = reordered(replace(body, kind=Kind.ACYCLIC), lambda r: [*map(self._bare, r.ops)])
+        text = show(Hypergraph((Function("", bare, attributes),)), self._symbols)
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 def called_only(graph: Hypergraph) -> Hypergraph:
@@ -83,6 +132,9 @@ def _parameters_by_use(graph: Hypergraph) -> Hypergraph:
 
 def digest(graph: Hypergraph) -> str:
     """A hash of what the program does on the runs in which no check fails."""
+    if is_module(graph):
+        # The blocks of a graph region's operations tell them apart, so those come first.
+        return _Meanings(canonical(canonical(graph))).digest(PROGRAM)
     graph = canonical(_parameters_by_use(canonical(graph, assume_success=True)))
     numbers = {function.name: str(number) for number, function in enumerate(graph.functions)}
     functions = []

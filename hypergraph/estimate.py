@@ -16,6 +16,7 @@ ALLOCATION = 60.0
 ITERATION = 2.0
 CALL = 50.0
 PRODUCT_STEP = 0.25  # one multiply-add in a register tile
+DELAYED_BIT = 0.25
 UNKNOWN_COUNT = 100
 INDEPENDENT = "independent-iterations"
 FIRE_TOGETHER, MAY_COPY = "fire-together", "may-copy"
@@ -73,19 +74,19 @@ class Estimator:
         self.of: dict[Op, Estimate] = {}
         self.total = self._region(function.body)
 
-    def _count(self, wire: Wire) -> int:
+    def count(self, wire: Wire) -> int:
         value = self._values.get(wire)
         return self._unknown if value is None else max(value, 0)
 
     def trips(self, op: Op) -> float:
         """Of a loop, or the points of a dense operation's first region."""
-        counts = map(self._count, extents_of(op, 0))
+        counts = map(self.count, extents_of(op, 0))
         return float(self._unknown) if op.name == "loop" else math.prod(map(float, counts))
 
     def points(self, op: Op) -> float:
         """How many pieces of a dense site could run at once."""
         if op.name == "contract":
-            return float(self._count(op.inputs[0]) * self._count(op.inputs[2]))
+            return float(self.count(op.inputs[0]) * self.count(op.inputs[2]))
         inner = (e for e in op.regions[0].ops if op.name == "for" and e.name in (*WRITES, "for"))
         nested = [e for e in inner if e.name != "for" or e.outputs[0] in self._independent]
         return self.trips(op) * (self.points(nested[0]) if len(nested) == 1 else 1)
@@ -132,19 +133,19 @@ class Estimator:
     def _nested(self, op: Op) -> Estimate:
         bodies, trips = [], []
         for position, region in enumerate(op.regions):
-            counts = [*map(self._count, extents_of(op, position))]
+            counts = [*map(self.count, extents_of(op, position))]
             self._values.update(zip(region.parameters, (n // 2 for n in counts), strict=False))
             trips.append(self._unknown if op.name == "loop" else math.prod(map(float, counts)))
             bodies.append(self._region(region))
         if op.name in ("tabulate", "contract"):
-            self._shapes[op.output] = [*map(self._count, op.inputs[:: 1 + (op.name == "contract")])]
+            self._shapes[op.output] = [*map(self.count, op.inputs[:: 1 + (op.name == "contract")])]
         if op.name == "branch":
             return max(bodies)
         work = sum(n * body.work for n, body in zip(trips, bodies, strict=True))
         traffic = sum(n * body.traffic for n, body in zip(trips, bodies, strict=True))
         span, size = max(body.span for body in bodies), trips[0]
         if op.name == "contract":
-            rows, depth, columns = map(self._count, op.inputs)
+            rows, depth, columns = map(self.count, op.inputs)
             work += PRODUCT_STEP * rows * depth * columns
             traffic += STORE * sum(trips) + NEW_ELEMENT * rows * columns + ALLOCATION
         elif op.name == "tabulate":

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from clef.hypergraph.cycles import knots_of
 from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, READS, WRITES, extents_of, slots_of
+from clef.hypergraph.operations import CLOCKED, DELAY, DENSE, READS, WRITES, extents_of, slots_of
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import FIRST_REGION, SPACE_AT, Control, Node, Term, Terms, constant_node
-from clef.hypergraph.types import Array, element_of
+from clef.hypergraph.types import Array, Scalar, element_of
 
 
 class Flattener:
@@ -37,6 +38,14 @@ class Flattener:
                 self.term_of[wire] = self.term("Param", (region, slot))
             results = self._body(body, region, 0)
             self.terms.controls[region].slots = [(result,) for result in results]
+            for op in (op for op in knots_of(function) if op.name == DELAY):
+                driver, first, following = (self.term_of[wire] for wire in op.inputs)
+                self._location, self.terms.clocks[~driver] = op.location, (region, driver)
+                self._tie(op.output, ~driver, first, following)
+
+    def _tie(self, carried: Wire, clock: int, first: Term, following: Term) -> None:
+        delay = self.term("Delay", (carried.type, clock), first, following)
+        self.terms.delays[self.term_of[carried]] = delay
 
     def term(self, head: str, literals: tuple[Any, ...] = (), *children: Term) -> Term:
         return self._intern(Node(head, literals, children))
@@ -168,6 +177,11 @@ class Flattener:
             first, (control.header, *second) = inputs, self._body(body, region, 0)
         control.slots = list(zip(first, second, strict=True))
         self._location = op.location
+        if CLOCKED in op.attributes:
+            self.terms.clocks[region] = region, None
+            for slot, (_, parameter, _, _) in enumerate(slots_of(op)):
+                if slot not in fixed and isinstance(parameter.type, Scalar):
+                    self._tie(parameter, region, *control.slots[slot])
         return [
             # What no path changes is not the region's to give. Terms of one arm are held inside
             # it, so a term that both arms give belongs to neither.

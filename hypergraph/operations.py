@@ -9,7 +9,7 @@ and otherwise only reads it.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clef.hypergraph.graph import Op, Wire
+from clef.hypergraph.graph import Op, Region, Wire
 
 
 class Signature(NamedTuple):
@@ -155,7 +155,15 @@ ON_MEMORY = {
     "foreign": Signature("s*", "s*", attributes=("callee", "pointers", "fixed", "models")),
 }
 
-SIGNATURES = SHARED | ON_VALUES | ON_OBJECTS | ON_MEMORY
+DELAY, FEEDBACK = "delay", "feedback"
+IN_GRAPHS = {
+    # clock, first, next -> `first` until the clock ticks, then what `next` was before each tick.
+    DELAY: Signature("xss", "s"),
+    # The same wire, which no rule may take for its driver. It is on a cycle that has no delay.
+    FEEDBACK: Signature("x", "x"),
+}
+
+SIGNATURES = SHARED | ON_VALUES | ON_OBJECTS | ON_MEMORY | IN_GRAPHS
 DENSE = frozenset({"tabulate", "reduce", "update", "scatter", "contract"})
 WRITES = frozenset({"update", "scatter"})
 READS = frozenset({"index", "gather"})
@@ -192,6 +200,13 @@ def extents_of(op: Op, position: int) -> Sequence[Wire]:
     if op.name in DENSE:
         return op.inputs if op.name == "tabulate" else op.inputs[1:]
     return op.inputs[:1] if op.name == "for" else ()
+
+
+def read_whole(side: Region) -> Wire | None:
+    """The matrix, if one side of a product only reads it."""
+    if len(side.ops) != 1 or (op := side.ops[0]).name != "index":
+        return None
+    return op.inputs[0] if (op.inputs[1:], op.outputs) == (side.parameters, side.results) else None
 
 
 def slots_of(loop: Op) -> Iterator[tuple[Wire, Wire, Wire, Wire]]:

@@ -127,6 +127,7 @@ def _from_integer(to: Scalar, value: int) -> float:
 
 
 _ORDERS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+# In the order in which `arith` and `comb` number them.
 INTEGER_PREDICATES = ("eq", "ne", *(s + o for s in "su" for o in ("lt", "le", "gt", "ge")))
 FLOAT_PREDICATES = ("oeq", "une", "olt", "ole", "ogt", "oge")
 

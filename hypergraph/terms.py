@@ -52,6 +52,10 @@ class Terms:
     functions: dict[str, int] = field(default_factory=dict)
     # Operations that no rule looks into; an `Opaque` node holds a position in this list.
     opaque: list[Op] = field(default_factory=list)
+    # For each clock, its loop; or its open function and the term that drives it.
+    clocks: dict[int, tuple[int, Term | None]] = field(default_factory=dict)
+    # For each carried value that rules see as a delay, that delay.
+    delays: dict[Term, Term] = field(default_factory=dict)
 
     def items(self, term: Term) -> Iterator[Term]:
         """The members of a list."""
@@ -63,9 +67,9 @@ class Terms:
         return [self.nodes[index].literals[0] for index in self.items(space)]
 
     def operands(self, node: Node) -> Sequence[Term]:
-        """The children, with the header and the slot that an `Out` stands for."""
+        """The children, with the header and the slot that an `Out` stands for. A delay has none."""
         if node.head != "Out":
-            return node.children
+            return () if node.head == "Delay" else node.children
         control = self.controls[node.literals[0]]
         assert control.header is not None
         return (control.header, *control.slots[node.literals[1]])
@@ -94,6 +98,7 @@ class Terms:
                         slots.setdefault(region, {})[slot] = None
                         if node.head == "Param" and self.controls[region].kind != "function":
                             roots.extend(self.controls[region].slots[slot])
+                    roots.extend(node.children if node.head == "Delay" else ())
                     pending.append((term, True))
                     pending.extend((child, False) for child in reversed(self.operands(node)))
         return order, {region: list(live) for region, live in slots.items()}

@@ -98,7 +98,17 @@ class Tensor:
         return f"tensor<{'x'.join([*self.shape, self.element])}>"
 
 
-type Type = Scalar | Reference | Array | State | Buffer | Vector | Tensor
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """A type of MLIR's, by its text. Nothing is known of its values."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f"foreign<{self.text}>"
+
+
+type Type = Scalar | Reference | Array | State | Buffer | Vector | Tensor | Foreign
 
 CONSOLE = State("console")
 # What orders a coroutine's suspension points. It stands for no resource.
@@ -109,7 +119,7 @@ def item_of(type_: Type) -> Scalar | Reference:
     """The scalar or reference that a type is, or is made of."""
     if isinstance(type_, Scalar | Reference):
         return type_
-    if isinstance(type_, State):
+    if isinstance(type_, State | Foreign):
         raise TypeError(f"{type_} holds no scalars")
     return item_of(type_.element)
 
@@ -142,6 +152,8 @@ def parse_type(text: str) -> Type:
             return Tensor(Scalar(element), "".join(shape))
         case "state":
             return State(inner)
+        case "foreign":
+            return Foreign(inner)
         case "buffer":
             return Buffer(parse_type(inner))
     return Scalar(text)

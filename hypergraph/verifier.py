@@ -66,7 +66,7 @@ def _pattern(ports: str) -> re.Pattern[str]:
 
 
 def _only_read(op: Op) -> list[Wire]:
-    if op.name not in ("peek", "call"):
+    if op.name not in ("peek", "call") and "." not in op.name:
         return []
     return [w for w in op.inputs if isinstance(w.type, State) and w.type not in _types(op.outputs)]
 
@@ -154,6 +154,8 @@ class _Verifier:
                 return inputs[1:] == outputs and regions == [(inputs, outputs)]
             case "loop", _, _:
                 return inputs == outputs and regions == [(inputs, [I1, *outputs])]
+            case "delay" | "feedback", _, _:
+                return {*inputs[-2:]} == {*outputs}
             case "branch", _, _:
                 return regions == [([], outputs)] * 2
             case "concurrent", _, _:

@@ -12,7 +12,7 @@ from typing import Literal
 
 from clef import pipeline, targets
 from clef.cli import exits, flags
-from clef.cli.execution import evaluate_clef, native_environment, reduce_net
+from clef.cli.execution import evaluate_clef, interpret_circuit, native_environment, reduce_net
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
 from clef.explanation import explanation
@@ -39,7 +39,17 @@ LIMIT_FLAGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     command, add = parser.get_default("command"), parser.add_argument
-    add("file", type=Path, metavar="FILE")
+    if command is emit:
+        add(
+            "file",
+            type=Path,
+            metavar="FILE",
+            nargs="?",
+            default="-",
+            help="by default, MLIR on standard input",
+        )
+    else:
+        add("file", type=Path, metavar="FILE")
     if command is run:
         parser.epilog = "Words after `--` are the program's arguments."
         flags.add_threads(parser)
@@ -64,6 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
         print(*lines, sep="\n", file=sys.stderr)
     if program.case is not None:
         return _run_kernel(program, options, arguments)
+    if arguments.interpret and program.entry.is_mlir:
+        words = arguments.program_arguments
+        return interpret_circuit(program.graph, words, sys.stdin.buffer, sys.stdout, sys.stderr)
     if arguments.interpret and _has_devices(options):
         scheduled = pipeline.compile_graph(program.graph, options).scheduled
         return run_script(scheduled, sys.stdout, sys.stderr, arguments.program_arguments)

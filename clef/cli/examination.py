@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clef import pipeline
+from clef import modules, pipeline
 from clef.cli.comparison import differences
 from clef.cli.execution import (
     Outcome,
@@ -15,6 +15,7 @@ from clef.cli.execution import (
     run_clef,
     run_executable,
     run_function,
+    run_module,
     run_net,
     run_python,
 )
@@ -84,12 +85,12 @@ def _steps(job: Job, entry: Entry) -> Iterator[ProgramReport]:
         egraph = serialized.dumps(compilation.problem)
         (job.out / f"{entry.name}.egraph.json").write_text(egraph, encoding="utf-8")
 
-    if job.count and program.case is None:
+    if job.count and program.case is None and not entry.is_mlir:
         yield during(row, "counting its operations")
         before, after = map(executed_operations, (compilation.source, compilation.extracted))
         row = row.replace(operations=Operations(before=before, after=after))
 
-    if job.check or job.time:
+    if (job.check or job.time) and (not entry.is_mlir or modules.can_run(program.graph)):
         # The reference goes first: OpenMP's threads spin for a while after native code returns.
         yield during(row, "running the reference")
         reference = _reference_runner(program)
@@ -137,6 +138,8 @@ def _reference_runner(program: Program) -> Runner:
     case = program.case
     if program.entry.is_bril:
         return partial(run_bril, program.entry.path)
+    if program.entry.is_mlir:
+        return partial(run_module, program.graph)
     if program.entry.is_net:
         return partial(run_net, program.entry.path)
     if program.entry.is_clef:

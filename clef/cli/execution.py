@@ -14,13 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, BinaryIO, TextIO
 
-from clef import pipeline
+from clef import modules, pipeline
 from clef.cli.exits import describe_ending
 from clef.frontends.bril.evaluation import evaluate
 from clef.frontends.bril.program import command_line_of
 from clef.frontends.bril.reading import read
 from clef.hypergraph.errors import ClefError
+from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.headroom import headroom
+from clef.hypergraph.interpreter import Interpreter
 
 STANDARD_OUTPUT = 1
 
@@ -92,6 +94,24 @@ def run_net(path: Path) -> Outcome:
     return Outcome(
         ending, printed.getvalue(), time.perf_counter() - start, complaint.getvalue().strip()
     )
+
+
+def interpret_circuit(
+    graph: Hypergraph, words: Sequence[str], given: BinaryIO, out: TextIO, err: TextIO
+) -> int:
+    if not (script := modules.simulation(graph)):
+        raise ClefError("of MLIR only a circuit can be interpreted", modules.place_of(graph))
+    reads = any(op.name == "read_input" for op in script.walk())
+    return Interpreter(script, out, err, given.read() if reads else b"").script(words)
+
+
+def run_module(graph: Hypergraph) -> Outcome:
+    """A circuit in the interpreter, or the `main` of the source as it stands."""
+    if not modules.simulation(graph):
+        return run_executable(modules.source_executable(graph), None)
+    printed, start = io.StringIO(), time.perf_counter()
+    status = interpret_circuit(graph, (), io.BytesIO(), printed, printed)
+    return Outcome(describe_ending(status), printed.getvalue(), time.perf_counter() - start)
 
 
 def run_function(function: Callable[..., object], arguments: tuple[object, ...]) -> Outcome:

@@ -26,7 +26,7 @@ def discover(paths: Sequence[Path]) -> list[Entry]:
 
 
 def entry_for(path: Path) -> Entry:
-    if _is_folder(path):
+    if path != Path("-") and _is_folder(path):
         raise ClefError("expected a file, not a folder", Location(str(path)))
     if path.name.endswith("_numpy.py") and (checkout := npbench.enclosing_checkout(path)):
         for entry in _checkout_entries(checkout):
@@ -64,7 +64,7 @@ def _walk(top: Path) -> Iterator[Entry]:
 
 
 def _is_program(path: Path) -> bool:
-    is_source = path.suffix in (".py", ".bril", ".clef", ".fs", ".hvm")
+    is_source = path.suffix in (".py", ".bril", ".clef", ".fs", ".hvm", ".mlir")
     if path.suffix == ".in":
         # Many other tools name their inputs so, and none of those has a rule or a connection.
         return b"~" in path.read_bytes() and not path.with_suffix("").suffix

@@ -31,6 +31,11 @@ class Entry:
     def is_net(self) -> bool:
         return self.path.suffix.lower() in (".in", ".hvm")
 
+    @property
+    def is_mlir(self) -> bool:
+        """Standard input is taken for MLIR."""
+        return self.path.suffix.lower() == ".mlir" or str(self.path) in ("-", "/dev/stdin")
+
     def kernel(self) -> KernelCase | None:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:

@@ -9,7 +9,7 @@ from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import READS
-from clef.hypergraph.reshape import counting
+from clef.hypergraph.reshape import chains, counting
 from clef.hypergraph.reshape.specialising import Findings, specialise
 from clef.hypergraph.scalars import Number
 from clef.hypergraph.terms import Term, constant_value
@@ -22,8 +22,9 @@ SIGNATURES = {
     "Callee": "iii",
     "ProgramSize": "i",
     "Countable": "ii",
+    "LongChain": "it",
 } | laws.SIGNATURES
-DECISIONS = ("Settled", "Inline", "Count", "Splice", "Transfer")
+DECISIONS = ("Settled", "Inline", "Count", "Splice", "Transfer", "Reorder")
 # A premise has at most this many of the conditions around it, and at least the nearest half.
 _LONGEST_PREMISE = 8
 # A check is compared with this many before it.
@@ -57,6 +58,7 @@ class Offers:
         ]
         self._questions: list[_Question] = []
         self._loops: dict[Op, int] = {}
+        self._orders = [o for each in self._functions for o in chains.better_orders(graph, each)]
         self._awaits = laws.Awaits(graph, flat)
         for function in self._functions:
             self._definition = function.body.definitions()
@@ -68,6 +70,8 @@ class Offers:
     def rows(self) -> Iterator[tuple[str, Row]]:
         yield from (("Asks", (q.kind, q.premise, q.condition)) for q in self._questions)
         yield from (("Countable", (self._flat.region_of[op], n)) for op, n in self._loops.items())
+        for at, order in enumerate(self._orders):
+            yield "LongChain", (at, order.chain.factors[0].results[0].type)
         yield from self._callees()
         yield from self._awaits.rows
 
@@ -94,7 +98,8 @@ class Offers:
                 whole[name] = min(
                     sizes[name] + sum(whole[to] for _, to in calls.edges(name)), _HUGE
                 )
-                if not self._graph.function(name).attributes.get("public"):
+                attributes = self._graph.function(name).attributes
+                if attributes.get("inlinable", not attributes.get("public")):
                     number = self._flat.terms.functions[name]
                     yield "Callee", (number, whole[name], calls.in_degree(name))
 
@@ -186,6 +191,11 @@ class Offers:
         }
         owners = ((wire, egraph.class_of[term]) for wire, term in self._flat.term_of.items())
         return {wire: values[owner] for wire, owner in owners if owner in values}
+
+    def reordered(self, decided: Mapping[str, Rows]) -> tuple[Hypergraph, Used] | None:
+        chosen = {at: each for at, each in enumerate(self._orders) if (at,) in decided["Reorder"]}
+        used: Used = [(("Reorder", at), o.chain.products[-1].location) for at, o in chosen.items()]
+        return (chains.reorder(self._graph, [*chosen.values()]), used) if chosen else None
 
     def counted(self, decided: Mapping[str, Rows]) -> tuple[Hypergraph, Used] | None:
         numbers, wanted = self._flat.region_of, set(decided["Count"])

@@ -7,6 +7,7 @@ from clef.hypergraph.dependence import Carried, Dependences
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE, UNORDERED, WRITES
+from clef.hypergraph.reshape.chains import LONGEST_SHORT_CHAIN, chains
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import Term, Terms
 from clef.hypergraph.types import F32, F64
@@ -16,7 +17,7 @@ from clef.saturate.messages import Rows
 SIGNATURES = {
     "For": "iT", "Repeat": "iT", "Branch": "iT", "Slots": "ii", "Slot": "iiTT", "Arms": "iiTT",
     "Disjoint": "ii", "Accumulates": "iits", "Uncarried": "iT", "Fresh": "T", "FastMath": "",
-    "Independent": "ii",
+    "Independent": "ii", "Ties": "TT", "Brief": "T",
     **hints.SIGNATURES, **decisions.SIGNATURES, **systems.SIGNATURES,
 }  # fmt: skip
 
@@ -65,11 +66,16 @@ def base_facts(
             rows["Uncarried"].extend((region, term) for term in _uncarried(flat.terms, region))
     for function in graph.functions:
         rows["Fresh"].extend((flat.term_of[wire],) for wire in _fresh(function.body))
+        for chain in chains(function.body):
+            short = chain.products if len(chain.factors) <= LONGEST_SHORT_CHAIN else ()
+            known = (op for op in short if op.output in flat.term_of)
+            rows["Brief"].extend((flat.term_of[op.output],) for op in known)
         if function.name in flat.terms.functions and not function.attributes.get("prelude"):
             for name, row in hints.hints(function, flat):
                 rows[name].append(row)
     for name, row in (*offers.rows(), *systems.rows(graph, flat.terms.functions)):
         rows[name].append(row)
+    rows["Ties"] = [*flat.terms.delays.items()]
     rows["FastMath"] = [()] * fast_math
     return {name: (SIGNATURES[name], table) for name, table in rows.items()}
 

@@ -1,10 +1,11 @@
 """The base facts that tell rules where they are worth trying."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Function, Op, Region, Wire
+from clef.hypergraph.operations import CLOCKED, slots_of
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.sinking import sunk
 from clef.hypergraph.terms import Term, Terms
@@ -13,6 +14,7 @@ from clef.saturate.messages import Row
 
 SIGNATURES = {
     "Wanted": "T", "Invariant": "TT", "Encloses": "ii", "Unread": "T", "Speculable": "tTi",
+    "Retimes": "T",
 }  # fmt: skip
 # Bounds are followed back this many operations from where they could decide something.
 _BOUNDS_DEPTH = 6
@@ -26,6 +28,21 @@ def hints(function: Function, flat: Flattener) -> Iterator[tuple[str, Row]]:
     yield from _invariants(body, flat)
     yield from (("Unread", (flat.term_of[wire],)) for wire in _unread(body))
     yield from (("Speculable", row) for row in _speculable(body, flat))
+    yield from (("Retimes", (term,)) for term in _retimed(body, flat))
+
+
+def _retimed(body: Region, flat: Flattener) -> Iterator[Term]:
+    """Only where fewer bits are then delayed, so that a feedback loop is not unrolled for ever."""
+    if not (delays := flat.terms.delays):
+        return
+    uses = Counter(wire for op in body.walk() for wire in op.inputs)
+    uses.update(body.results)
+    uses.update(wire for op in body.walk() for region in op.regions for wire in region.results)
+    for loop in (op for op in body.walk() if CLOCKED in op.attributes):
+        uses.update(parameter for _, parameter, _, output in slots_of(loop) if uses[output])
+    for op in (op for op in body.walk() if op.name in SCALAR_OPERATIONS):
+        if all(uses[wire] == 1 and flat.term_of.get(wire) in delays for wire in op.inputs):
+            yield flat.term_of[op.output]
 
 
 def _wanted(body: Region, flat: Flattener) -> set[Term]:

@@ -16,6 +16,7 @@ ANALYSES = frozenset(
     | {"Speculable", *BOUNDS, "Holds", "Reads", "Writes", "Settled", "Inline", "Count"}
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
+    | {"Brief", "LongChain", "Reorder", "Ties", "Retimes"}
     | {"MayCopy", "CopiesBelow", "FireTogether"}
     | {"Takes", "Forced", "Unforced", "SiteCost", "Priced", "Alternative"}
     | {"OnTiles", "Readers", "StreamsTo", "ReadersBelow", "Colocated", "Members", "Member"}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from clef.hypergraph.cycles import opened
 from clef.hypergraph.dependence import Carried
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.flatten import Flattener
@@ -34,6 +35,7 @@ CONSTRUCTORS = {
     "Idx": "iT", "Extent": "iT", "Index": "TT", "Gather": "TT", "Tabulate": "TT", "Apply": "TTT",
     "Reduce": "tsTTT", "Update": "TTTT", "Scatter": "TTTT", "Contract": "tTTTTT",
     "Param": "ii", "Out": "ii", "Inside": "iT", "Opaque": "iT", "Result": "iT",
+    "Delay": "tiTT",
 }  # fmt: skip
 
 
@@ -81,7 +83,7 @@ def saturate(graph: Hypergraph, options: Options, *, journal: bool = False) -> S
 def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturation:
     """Saturate, carry out what the rules decided about regions, and saturate the result."""
     engine.warm_up()
-    graph = start_loops_early(hoist_checks(graph, regroup_floats=options.fast_math))
+    graph = start_loops_early(hoist_checks(opened(graph), regroup_floats=options.fast_math))
     matches, iterations, earlier = Counter[str](), 0, list[Round]()
     seconds, work = options.limits.seconds, 0
     for left in reversed(range(MOST_ROUNDS)):
@@ -100,6 +102,7 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
         # Loops are copied, so they wait until the rest has settled, or until the last rounds.
         changed = offers.counted(decided) if left <= _ROUNDS_FOR_LOOPS else None
         changed = changed or offers.specialised(last.egraph, decided) or offers.counted(decided)
+        changed = changed or offers.reordered(decided)
         if not changed:
             break
         if seconds <= 0:

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import platform
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clef.toolchain import host
@@ -42,13 +42,27 @@ def compile_library(
         _compile(tools, mlir, Path(folder), output, kind, processor)
 
 
-def compile_executable(mlir: str, output: Path, processor: str = "native") -> None:
-    """The text defines `@main`, which gives an i32 and may take C's two arguments."""
+def compile_executable(
+    mlir: str,
+    output: Path,
+    processor: str = "native",
+    *,
+    libraries: Sequence[Path] = (),
+    has_status: bool = True,
+) -> None:
+    """The text's `@main` gives an i32 if it `has_status`, and may take C's two arguments."""
     tools = find_tools()
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         start = Path(folder, "start.o")
-        run_piped([code_generation_command(tools, start, processor)], _start_up_code())
+        code = (
+            _start_up_code()
+            if has_status
+            else _start_up_code().replace("ret i32 %status", "ret i32 0")
+        )
+        run_piped([code_generation_command(tools, start, processor)], code)
         kind: Command = ["-pie", "--dynamic-linker", host.loader(), start]
+        for library in libraries:
+            kind += ["--as-needed", library, "-rpath", library.parent]
         _compile(tools, mlir, Path(folder), output, kind, processor)
 
 

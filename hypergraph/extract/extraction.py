@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from clef.hypergraph.canonical import called_only
+from clef.hypergraph.cycles import closed
 from clef.hypergraph.elaborate import Elaborator
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import FIRE_TOGETHER, INDEPENDENT, MAY_COPY
+from clef.hypergraph.extract.delays import carried
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.extract.legality import legal_problem
 from clef.hypergraph.extract.pricing import Pricing
@@ -44,14 +46,15 @@ def extract(
 
 
 def _program(egraph: EGraph, terms: Terms) -> Hypergraph:
+    like, terms = carried(egraph.graph, terms)
     elaborator = Elaborator(terms)
-    graph = called_only(elaborator.graph(egraph.graph))
+    graph = called_only(elaborator.graph(like))
     for function in graph.functions:
         given, wanted = (
             [wire.type for wire in each.body.results]
             for each in (function, egraph.graph.function(function.name))
         )
-        if given != wanted:
+        if given[: len(wanted)] != wanted:
             raise TypeError(f"the results of {function.name} have changed their types")
     defined = {wire for op in graph.walk() if op.name == "for" for wire in op.outputs}
     facts = [
@@ -64,7 +67,7 @@ def _program(egraph: EGraph, terms: Terms) -> Hypergraph:
         for outputs in elaborator.outputs.get(loop, ())
         if defined.issuperset(outputs.values())
     ]
-    return replace(graph, facts=(*facts, *_irregular(egraph, graph)))
+    return replace(closed(graph), facts=(*facts, *_irregular(egraph, graph)))
 
 
 def _irregular(egraph: EGraph, graph: Hypergraph) -> Iterator[JointFact]:

@@ -21,6 +21,15 @@ def legal_problem(pricing: Pricing) -> tuple[Problem, Origins] | None:
     loops = [control for control in terms.controls.values() if control.kind in ("for", "loop")]
     # A slot that only other slots read is no child of any node, so it counts as a root.
     shared = [term for loop in loops if len(loop.slots) > 1 for slot in loop.slots for term in slot]
+    nodes_of = pricing.classes.values() if terms.clocks else ()
+    delays = [node for nodes in nodes_of for node in nodes if node.head == "Delay"]
+    shared += [child for node in delays for child in node.children]
+    shared += [
+        slot
+        for loop in terms.clocks.keys() & terms.controls.keys()
+        for pair in terms.controls[loop].slots
+        for slot in pair
+    ]
     owners = [*dict.fromkeys([*terms.roots(), *shared])]
     if not settled.issuperset(owners):
         return None

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,7 +39,16 @@ class Pricing:
             )
             for region, control in source.controls.items()
         }
-        self.terms = Terms({}, {}, controls, source.functions, source.opaque)
+        clocks = {
+            clock: (region, None if driver is None else class_of[driver])
+            for clock, (region, driver) in source.clocks.items()
+        }
+        self.terms = Terms({}, {}, controls, source.functions, source.opaque, clocks)
+        # What each carried value that is a delay holds. It stands for the delays of its class.
+        self._registers = {
+            source.nodes[carried]: source.nodes[delay].literals[0]
+            for carried, delay in source.delays.items()
+        }
         self.reach: dict[int, Reach] = {}
         self.position: dict[int, int] = {}
         self.sharing: Mapping[int, int] = Counter(
@@ -82,11 +91,20 @@ class Pricing:
             self._allowed.setdefault(owner, []).append(reach)
         self.classes: Mapping[int, Sequence[Node]] = {
             owner: sorted(
-                (node for node in nodes if node.head != "Apply"),
+                self._candidates(nodes),
                 key=lambda node: node not in written.get(owner, ()),
             )
             for owner, nodes in egraph.classes.items()
         }
+
+    def _candidates(self, nodes: Sequence[Node]) -> Iterator[Node]:
+        is_carried = not self._registers.keys().isdisjoint(nodes) if self._registers else False
+        for node in nodes:
+            is_spare = node.head == "Delay" and (
+                is_carried or node.literals[1] not in self.terms.clocks
+            )
+            if node.head != "Apply" and not is_spare:
+                yield node
 
     def _count(self, extent: int) -> float:
         return float(max(self._typical.get(extent, estimate.UNKNOWN_COUNT), 1))
@@ -101,6 +119,8 @@ class Pricing:
     def reach_of(self, owner: int, node: Node) -> Reach:
         if node.head == "Out":
             return Reach(self._parent[node.literals[0]], ANYWHERE.indices)
+        if node.head == "Delay":
+            return Reach(self.terms.clocks[node.literals[1]][0], ANYWHERE.indices)
         region, indices = ANYWHERE
         needs = [self.reach[child] for child in node.children]
         if node.head == "Idx" and node.literals[0] < FIRST_REGION:
@@ -125,6 +145,8 @@ class Pricing:
         head = node.head
         if head in OPERATION_OF:
             return SCALAR_OPERATIONS[OPERATION_OF[head]].cost
+        if head == "Delay" or node in self._registers:
+            return estimate.DELAYED_BIT * int(self._registers.get(node, node.literals[0]).bits)
         if head in SPACE_AT:
             size = self.size(self.terms.items(node.children[SPACE_AT[head]]))
             if head == "Tabulate":

@@ -32,7 +32,7 @@ def specialise(
     functions = (
         replace(each, body=_Specialiser(findings, constants, bodies).function(each.body))
         for each in graph.functions
-        if each.name not in findings.inlined
+        if each.name not in findings.inlined or each.attributes.get("public")
     )
     return canonical(drop_idle_statuses(replace(graph, functions=tuple(functions))))
 

@@ -19,11 +19,11 @@ _SHIFTS = ("shli", "shrsi", "shrui")
 
 
 def legalise(graph: Hypergraph, target: Target) -> Hypergraph:
-    functions = tuple(replace(f, body=_Legaliser(target).function(f.body)) for f in graph.functions)
+    functions = tuple(replace(f, body=Legaliser(target).function(f.body)) for f in graph.functions)
     return replace(graph, functions=functions)
 
 
-class _Legaliser(Rewriter):
+class Legaliser(Rewriter):
     def __init__(self, target: Target) -> None:
         super().__init__()
         self._target = target

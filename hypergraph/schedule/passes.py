@@ -5,6 +5,7 @@ from collections.abc import Callable
 from clef.hypergraph.convergence import convergent
 from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.machines import as_machines
+from clef.hypergraph.modules import is_module
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.schedule.buffers import assign_buffers
 from clef.hypergraph.schedule.entry import add_entry
@@ -13,6 +14,7 @@ from clef.hypergraph.schedule.gpu.passes import assign_kernels
 from clef.hypergraph.schedule.heap import lay_out_objects
 from clef.hypergraph.schedule.lanes import assign_lanes
 from clef.hypergraph.schedule.legalise import legalise
+from clef.hypergraph.schedule.module import passes as module
 from clef.hypergraph.schedule.ownership import place_counts
 from clef.hypergraph.schedule.pruning import prune
 from clef.hypergraph.schedule.splitting import split
@@ -46,6 +48,8 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
 
 
 def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
+    if is_module(graph):
+        return module.schedule(graph, target)
     # The threads of a program that has actors are its scheduler's.
     left_out = [group_tasks, assign_threads] * has_actors(graph)
     # And a device is driven from one thread.

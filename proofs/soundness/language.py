@@ -26,7 +26,7 @@ TYPE_FACTS = frozenset({"Width", "Regroups", "FastMath"})
 # These guide cost and schedules, and say nothing about values.
 HINTS = frozenset(
     {"Fresh", "Confluent", "Terminating", "Invariant", "Encloses", "Unread", "Retimes"}
-    | {"Callee", "ProgramSize", "Countable", "Inline", "Count"}
+    | {"Callee", "ProgramSize", "Countable", "Inline", "Count", "Brief", "LongChain", "Reorder"}
     | {"Awaits", "Starts", "Immediate", "Nested", "Receives", "Returns", "Splice", "Transfer"}
     | {"RuleSystem", "Copies", "Affine", "Certified", "Recurses", "Pure"}
     | {"MayCopy", "CopiesBelow", "FireTogether"}

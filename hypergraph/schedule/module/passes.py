@@ -1,0 +1,91 @@
+"""A module stays on values, as it came: other tools will place its buffers and threads."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from clef.hypergraph.canonical import canonical
+from clef.hypergraph.cycles import closed, opened
+from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Op, Region, Wire
+from clef.hypergraph.modules import HELD, PARTIAL, TEXT
+from clef.hypergraph.order import predecessors, reads_first, reordered
+from clef.hypergraph.schedule.legalise import Legaliser
+from clef.hypergraph.schedule.module.circuits import CircuitSpelling
+from clef.hypergraph.schedule.module.dense import DenseSpelling
+from clef.hypergraph.schedule.module.spelling import Spelling
+from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.versions import Versions
+
+_UNDEFINED_FOR_SOME = "divsi divui remsi remui shli shrsi shrui fptosi fptoui"
+
+
+def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
+    graph = opened(graph)
+    guarded = (
+        each
+        if "ports" in each.attributes
+        else replace(each, body=_Guards(each.body, target).function(each.body))
+        for each in graph.functions
+    )
+    graph = reads_first(canonical(replace(graph, functions=tuple(guarded))))
+    ordered = (
+        replace(each, body=reordered(each.body, partial(_as_written, Versions(each.body, {}))))
+        for each in graph.functions
+    )
+    functions = {
+        each.name: each for each in closed(replace(graph, functions=(*ordered,))).functions
+    }
+    whole = functions[PROGRAM].attributes
+    flags = {(name, tuple(at)): flag for name, flag, places in whole["flags"] for at in places}
+
+    def block(name: str, captured: Sequence[Wire], outer: Spelling | None) -> Region:
+        kind = CircuitSpelling if "ports" in functions[name].attributes else DenseSpelling
+        return kind(functions, flags, block, outer).function(functions[name], captured)
+
+    module = Op(TEXT, (), (), {"text": whole["text"]}, (block(PROGRAM, (), None),))
+    attributes = {"public": True, "arguments": (), "file": whole["file"]}
+    return Hypergraph((Function(PROGRAM, Region((), (module,), ()), attributes),), scheduled=True)
+
+
+class _Guards(Legaliser):
+    """What the source computed with no guard needs none at the same place."""
+
+    def __init__(self, body: Region, target: Target) -> None:
+        super().__init__(target)
+        self._definition = body.definitions()
+
+    def rewrite(self, op: Op) -> Sequence[Wire]:
+        if op.name != HELD:
+            return super().rewrite(op)
+        *states, value, operand = op.inputs
+        source = self._definition.get(value)
+        if (
+            not source
+            or source.name not in _UNDEFINED_FOR_SOME.split()
+            or source.inputs[-1] is not operand
+        ):
+            return [self.new[value]]
+        attributes = {"operation": source.name, "pure": True}
+        return self.builder.add(PARTIAL, self[[*states, *source.inputs]], [value.type], attributes)
+
+
+def _as_written(versions: Versions, region: Region) -> Sequence[Op]:
+    """So work stays between the calls that time it. An operation goes no later than its readers."""
+    ops = region.ops
+    needs, waits = predecessors(ops, versions)
+    places = [op.location for op in ops]
+    followers: list[list[int]] = [[] for _ in ops]
+    for at in reversed(range(len(ops))):
+        needs[at] |= {earlier for earlier in waits[at] if earlier < at}
+        for earlier in needs[at]:
+            places[earlier] = min(places[earlier], places[at])
+            followers[earlier].append(at)
+    ready, done = sorted((places[at], at) for at in range(len(ops)) if not needs[at]), []
+    while ready:
+        done.append(at := heapq.heappop(ready)[1])
+        for later in followers[at]:
+            needs[later].remove(at)
+            if not needs[later]:
+                heapq.heappush(ready, (places[later], later))
+    return [ops[at] for at in done]
