@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clef.hypergraph.errors import ClefError
 from clef.toolchain import native
+from clef.toolchain.lowering import has_tensors
 from clef.toolchain.processes import run_piped
 from clef.toolchain.tools import find_tools
 
@@ -28,7 +29,7 @@ def compile_main(mlir: str, output: Path, processor: str = "native") -> None:
             "`main` may take only C's two arguments, and give only an i32 or an i64"
         )
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
-        if "tensor<" in mlir:
+        if has_tensors(mlir):
             pipeline = f"--pass-pipeline=builtin.module({','.join(_PASSES)})"
             run_piped(
                 [[tools.mlir_opt, pipeline, "-o", text := Path(folder, "buffers.mlir")]], mlir
