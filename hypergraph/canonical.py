@@ -13,7 +13,7 @@ from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Kind, Op, Region
 from clef.hypergraph.labelling import in_canonical_order
 from clef.hypergraph.modules import is_module
-from clef.hypergraph.operations import DELAY, LOOPS
+from clef.hypergraph.operations import DELAY, LOOPS, PINNED
 from clef.hypergraph.order import reordered
 from clef.hypergraph.printer import show
 from clef.hypergraph.terms import Node
@@ -64,7 +64,8 @@ class _Meanings:
         return repr((op.name, sorted(self._bare(op).attributes.items()), types))
 
     def _bare(self, op: Op) -> Op:
-        attributes = {} if op.name == DELAY else dict(op.attributes)
+        is_bare = op.name == DELAY and PINNED not in op.attributes
+        attributes = {} if is_bare else dict(op.attributes)
         if "bodies" in attributes:
             attributes["bodies"] = [(self.digest(name), at) for name, at in attributes["bodies"]]
             attributes["text"] = _PLACE.sub("", attributes["text"])

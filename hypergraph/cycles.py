@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import DELAY, FEEDBACK
+from clef.hypergraph.operations import DELAY, FEEDBACK, PINNED
 
 KNOTS = "knots"
 
@@ -20,7 +20,7 @@ def is_knot(op: Op) -> bool:
 
 def is_root(op: Op) -> bool:
     """It is kept even if nothing reads it."""
-    return "." in op.name and not op.attributes.get("pure")
+    return PINNED in op.attributes or ("." in op.name and not op.attributes.get("pure"))
 
 
 def _search(region: Region) -> Iterator[tuple[Op, Op | None]]:

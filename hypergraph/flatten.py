@@ -6,7 +6,16 @@ from typing import Any
 from clef.hypergraph.cycles import knots_of
 from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
-from clef.hypergraph.operations import CLOCKED, DELAY, DENSE, READS, WRITES, extents_of, slots_of
+from clef.hypergraph.operations import (
+    CLOCKED,
+    DELAY,
+    DENSE,
+    PINNED,
+    READS,
+    WRITES,
+    extents_of,
+    slots_of,
+)
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.terms import FIRST_REGION, SPACE_AT, Control, Node, Term, Terms, constant_node
 from clef.hypergraph.types import Array, Scalar, element_of
@@ -38,7 +47,9 @@ class Flattener:
                 self.term_of[wire] = self.term("Param", (region, slot))
             results = self._body(body, region, 0)
             self.terms.controls[region].slots = [(result,) for result in results]
-            for op in (op for op in knots_of(function) if op.name == DELAY):
+            for op in knots_of(function):
+                if op.name != DELAY or PINNED in op.attributes:
+                    continue
                 driver, first, following = (self.term_of[wire] for wire in op.inputs)
                 self._location, self.terms.clocks[~driver] = op.location, (region, driver)
                 self._tie(op.output, ~driver, first, following)

@@ -156,6 +156,9 @@ ON_MEMORY = {
 }
 
 DELAY, FEEDBACK = "delay", "feedback"
+# On a delay that others may name: the text of its type, properties and attributes. It stays,
+# and no rule sees into it.
+PINNED = "pinned"
 IN_GRAPHS = {
     # clock, first, next -> `first` until the clock ticks, then what `next` was before each tick.
     DELAY: Signature("xss", "s"),

@@ -12,6 +12,7 @@ from clef.toolchain.tools import find_tools
 
 _PASSES = [
     "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)",
+    "lower-affine",
     "convert-elementwise-to-linalg",
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}",
     "convert-bufferization-to-memref",
@@ -25,9 +26,7 @@ def compile_main(mlir: str, output: Path, processor: str = "native") -> None:
     """Of text as MLIR prints it."""
     tools, main = find_tools(), _MAIN.search(mlir)
     if not main or main[2] not in (None, "i32", "i64") or main[1].count("%") not in (0, 2):
-        raise ClefError(
-            "`main` may take only C's two arguments, and give only an i32 or an i64"
-        )
+        raise ClefError("`main` may take only C's two arguments, and give only an i32 or an i64")
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         if has_tensors(mlir):
             pipeline = f"--pass-pipeline=builtin.module({','.join(_PASSES)})"

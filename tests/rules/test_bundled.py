@@ -250,6 +250,10 @@ def vector():
     return (ramp(9, dtype=np.int64),)
 
 
+def seven(a, b, c):
+    return a @ b @ c @ a @ b @ c.T @ a
+
+
 def chain(*sizes, dtype=np.int64):
     return lambda: tuple(ramp(*sizes[at : at + 2], dtype=dtype) for at in range(3))
 
@@ -264,6 +268,7 @@ STRUCTURED = [
     (float_fold, vector, "loop-adds-floats accumulator-is-independent"),
     (from_the_left, chain(12, 2, 13, 3), "left-operand-is-product associate-right"),
     (from_the_right, chain(3, 13, 2, 12), "right-operand-is-product associate-left"),
+    (seven, chain(9, 2, 9, 9), "reorder-chain"),
     (from_the_left, chain(12, 9, 13, dtype=np.float64), "associate-with-vector"),
 ]
 

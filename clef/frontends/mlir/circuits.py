@@ -7,12 +7,12 @@ from functools import reduce
 
 from clef.frontends.mlir import arithmetic
 from clef.frontends.mlir.frame import Frame, Module, type_of
-from clef.frontends.mlir.generic import Block, Operation
+from clef.frontends.mlir.generic import Block, Operation, members
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.cycles import rewired
 from clef.hypergraph.graph import Kind, Region, Wire
 from clef.hypergraph.modules import MODULAR, WHOLE, container
-from clef.hypergraph.operations import DELAY
+from clef.hypergraph.operations import DELAY, PINNED
 from clef.hypergraph.scalars import INTEGER_PREDICATES
 from clef.hypergraph.types import Foreign, Scalar, Type, element_of
 
@@ -111,7 +111,6 @@ class GraphFrame(Frame):
         sizes = op.numbers("operandSegmentSizes") if "operandSegmentSizes" in op.attributes else []
         if not (
             isinstance(type_, Scalar)
-            and op.attributes.keys() <= _OF_A_REGISTER
             and sizes in ([1, 1, r, r, i] for r in (0, 1) for i in (0, 1))
             and sum(sizes) == len(op.operands)
             and op.operand_types[1] == "!seq.clock"
@@ -126,7 +125,17 @@ class GraphFrame(Frame):
             else builder.pure("undefined", (), type_)
         )
         following = builder.select(*self[[*reset, *value, data]]) if reset else self.values[data]
-        attributes = {"name": op.attributes.get("name", ""), "has_reset": bool(reset)}
+        attributes: dict[str, object] = {
+            "name": op.attributes.get("name", ""),
+            "has_reset": bool(reset),
+        }
+        if not op.attributes.keys() <= _OF_A_REGISTER:
+            own = (e for e in members(op.properties[2:-2]) if not e.startswith("operandSeg"))
+            attributes[PINNED] = (
+                op.result_types[0],
+                "".join(f"{each}, " for each in own),
+                op.discardable,
+            )
         return builder.add(DELAY, [self.values[clock], first, following], [type_], attributes)
 
 

@@ -35,10 +35,7 @@ class Template:
         self._constants = constants
         self._names.update((name, f"${{o{at}}}") for at, name in enumerate(operation.results))
         self._define(operation)
-        # Affine operations accept only operands of a certain origin, which rewriting would lose.
-        is_open = operation.name in GRAPHS or (
-            operation.name in _ACYCLIC and all(e.dialect != "affine" for e in operation.walk())
-        )
+        is_open = operation.name in GRAPHS or operation.name in _ACYCLIC
         self.text = self._operation(operation, is_open=is_open, is_outermost=True)
 
     def _define(self, operation: Operation) -> None:

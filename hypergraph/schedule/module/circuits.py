@@ -7,7 +7,7 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.modules import KEPT, MODULAR, WHOLE
-from clef.hypergraph.operations import DELAY, FEEDBACK
+from clef.hypergraph.operations import DELAY, FEEDBACK, PINNED
 from clef.hypergraph.scalars import INTEGER_PREDICATES, SCALAR_OPERATIONS, Number, evaluate
 from clef.hypergraph.schedule.module.spelling import Spelling, text_of
 from clef.hypergraph.types import Scalar, element_of
@@ -22,12 +22,17 @@ class CircuitSpelling(Spelling):
         asked = [*zip(body.results, gives, strict=True)]
         for kept in (op for op in body.ops if op.name == KEPT):
             asked += zip(kept.inputs, kept.attributes["operands"], strict=True)
+        asked += [
+            (op.output, op.attributes[PINNED][0]) for op in body.ops if PINNED in op.attributes
+        ]
         pending = [(wire, int(text[1:])) for wire, text in asked if isinstance(wire.type, Scalar)]
         needed = {wire for wire, _ in asked}
         while pending:
             wire, width = pending.pop()
             needed.add(wire)
-            if width > self._widths[wire] and (op := self.definition.get(wire)) and op.name != KEPT:
+            if (op := self.definition.get(wire)) and PINNED in op.attributes:
+                width = int(op.attributes[PINNED][0][1:])
+            if width > self._widths[wire] and op and op.name != KEPT:
                 self._widths[wire] = width
                 for each in self._operands(op):
                     if isinstance(each.type, Scalar):
@@ -86,8 +91,9 @@ class CircuitSpelling(Spelling):
         initial = [self._initial(value, text)] if value or is_set else []
         sizes = f"1, 1, {len(inputs) // 4}, {len(inputs) // 4}, {len(initial)}"
         name = f"name = {op.attributes['name']}, " if op.attributes.get("name") else ""
-        properties = f"{name}operandSegmentSizes = array<i32: {sizes}>"
-        return self.generic("seq.compreg", [*inputs, *initial], [text], properties)
+        _, others, more = op.attributes.get(PINNED, (text, name, ""))
+        properties = f"{others}operandSegmentSizes = array<i32: {sizes}>"
+        return self.generic("seq.compreg", [*inputs, *initial], [text], properties, more=more)
 
     def _first(self, wire: Wire) -> tuple[Number, bool]:
         """With zero for what is not set, as simulators take it; and whether any part is set."""

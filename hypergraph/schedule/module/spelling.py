@@ -134,6 +134,7 @@ class Spelling:
         types: Sequence[str] = (),
         properties: str = "",
         regions: Sequence[Region] = (),
+        more: str = "",
     ) -> Wires:
         gaps = ", ".join(f"{{\n${{r{at}}}\n}}" for at in range(len(regions)))
         parts = [
@@ -141,7 +142,7 @@ class Spelling:
             f'"{name}"({listed("i", len(inputs))})',
             literal(f" <{{{properties}}}>") * bool(properties),
             f" ({gaps})" * bool(gaps),
-            literal(f" : ({', '.join(map(text_of, inputs))}) -> ({', '.join(types)})"),
+            literal(f" {more} : ({', '.join(map(text_of, inputs))}) -> ({', '.join(types)})"),
         ]
         return self.add("".join(parts), inputs, types, regions)
 
