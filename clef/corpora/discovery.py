@@ -47,7 +47,10 @@ def _folder_entries(folder: Path) -> list[Entry]:
     if checkout := npbench.enclosing_checkout(folder):
         inside = folder.resolve()
         return [e for e in _checkout_entries(checkout) if e.path.resolve().is_relative_to(inside)]
-    return sorted(_walk(folder), key=lambda entry: entry.description or entry.path)
+    found = sorted(_walk(folder), key=lambda entry: entry.description or entry.path)
+    # What `--out` left among the programs is no part of their corpus.
+    own = (e for e in found if not (e.is_mlir and e.path.with_suffix(".hypergraph.json").exists()))
+    return [*own] or found
 
 
 def _walk(top: Path) -> Iterator[Entry]:

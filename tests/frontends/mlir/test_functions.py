@@ -141,7 +141,7 @@ def chain(sizes, element):
 
 
 def multiplications(text):
-    found = re.findall(r"matmul ins\([^:]*: tensor<(\d+)x(\d+)x\w+>, tensor<\d+x(\d+)", text)
+    found = re.findall(r"matmul\sins\([^:]*: tensor<(\d+)x(\d+)x\w+>, tensor<\d+x(\d+)", text)
     return sum(int(m) * int(k) * int(n) for m, k, n in found)
 
 

@@ -25,7 +25,8 @@ def test_the_result_is_the_same(entry, tmp_path, monkeypatch):
     again = pipeline.load(path)
     if not (case := program.case):
         first, second = (
-            run_executable(pipeline.executable(graph, options), 2) for graph in (program.graph, again)
+            run_executable(pipeline.executable(graph, options), 2)
+            for graph in (program.graph, again)
         )
         assert first.printed
     else:
@@ -35,3 +36,13 @@ def test_the_result_is_the_same(entry, tmp_path, monkeypatch):
         monkeypatch.setattr(pipeline, "library", lambda *_: library)
         second = run_function(Kernel(case.function, options), case.inputs())
     assert not [*differences(second, first, 0.0)]
+
+
+def test_outputs_are_a_corpus_only_on_their_own(tmp_path):
+    (out := tmp_path / "out").mkdir()
+    for path in (tmp_path / "a.py", tmp_path / "b.mlir", out / "c.mlir", out / "c.hypergraph.json"):
+        path.write_text("")
+    assert [[entry.name for entry in discover([each])] for each in (tmp_path, out)] == [
+        ["a", "b"],
+        ["c"],
+    ]
