@@ -73,7 +73,7 @@ class _Convention:
     def raise_failure(self, status: int) -> None:
         if status:
             name, message, place = self.graph.failures[status - 1]
-            error = getattr(builtins, name)(message)
+            error = getattr(np.linalg if name == "LinAlgError" else builtins, name)(message)
             error.add_note(f"at {place}")
             raise error
 

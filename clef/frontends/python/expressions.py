@@ -12,6 +12,7 @@ import numpy as np
 from clef.frontends.python import (
     comparisons,
     formats,
+    grids,
     indexing,
     library,
     numbers,
@@ -311,6 +312,8 @@ class Expressions(Loops):
     def subscript(self, value: Value, key: Value) -> Value:
         if isinstance(value, View):
             return indexing.Place(self, value, key).read()
+        if value is np.mgrid or value is np.ogrid:
+            return grids.grid(self, key, sparse=value is np.ogrid)
         if not isinstance(value, tuple | list):
             self.refuse(f"indexing {describe(value)} is not supported")
         if isinstance(key, slice):

@@ -13,8 +13,10 @@ import numpy as np
 
 from clef.frontends.python import (
     creation,
+    delegation,
     dense,
     formats,
+    grids,
     maths,
     numbers,
     numerics,
@@ -44,6 +46,8 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **shapes.FUNCTIONS,
     **numerics.FUNCTIONS,
     **reductions.FUNCTIONS,
+    **grids.FUNCTIONS,
+    **delegation.FUNCTIONS,
     **maths.FUNCTIONS,
     **standard.FUNCTIONS,
     **printing.FUNCTIONS,
@@ -80,7 +84,7 @@ def _item(context: Context, a: Value) -> Number:
 
 
 _AS_FUNCTIONS = """sum prod max min any all mean var std argmax argmin trace dot clip round ravel
-    cumsum cumprod nonzero swapaxes"""
+    cumsum cumprod nonzero swapaxes repeat"""
 
 METHODS: dict[str, Callable[..., Value]] = {
     **{name: FUNCTIONS[getattr(np, name)] for name in _AS_FUNCTIONS.split()},

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+import numpy as np
+
 from clef.frontends.python import indexing, iteration, library, numerics
 from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
@@ -27,6 +29,7 @@ _EXCEPTIONS = {
     for kind in vars(builtins).values()
     if isinstance(kind, type) and issubclass(kind, Exception)
 } - {ExceptionGroup, UnicodeDecodeError, UnicodeEncodeError, UnicodeTranslateError}
+_EXCEPTIONS.add(np.linalg.LinAlgError)
 
 
 class Statements(Expressions):

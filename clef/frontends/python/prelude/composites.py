@@ -198,13 +198,6 @@ def append(arr: Array, values: Array) -> Array:
     return concatenate((np.array([arr]).flatten(), np.array([values]).flatten()))
 
 
-def repeat(a: Array, repeats: int) -> Array:
-    flat = np.array([a]).flatten()
-    result = np.empty((len(flat), repeats), flat.dtype)
-    result[:] = flat[:, None]
-    return result.flatten()
-
-
 def tile(A: Array, reps: int) -> Array:
     source = np.asarray(A)
     result = np.empty((*source.shape[:-1], reps, source.shape[-1]), source.dtype)
@@ -227,7 +220,7 @@ def sort_in_place(a: Array) -> None:
 
 
 FUNCTIONS = (
-    *(median, append, repeat, tile, take, fill_diagonal),
+    *(median, append, tile, take, fill_diagonal),
     *(flatnonzero, nonzero, cumsum, cumprod, diff, roll, concatenate, stack, hstack, vstack),
     *(tril, triu, meshgrid, isclose, allclose, array_equal, sort, bincount),
 )
