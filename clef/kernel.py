@@ -128,7 +128,7 @@ def _snapshot(value: object) -> object:
         named = [*(value.__kwdefaults__ or {}).values()]
         return value, value.__code__, _snapshot((value.__defaults__, named))
     # Text tells 1 from 1.0, and 0.0 from -0.0. The specialisation keeps each old object alive.
-    return repr(value) if isinstance(value, int | float | str | np.generic) else id(value)
+    return repr(value) if isinstance(value, int | float | complex | str | np.generic) else id(value)
 
 
 def jit(

@@ -23,7 +23,7 @@ def differences(native: Outcome, reference: Outcome, tolerance: float | None) ->
         yield f"native code {_ending(native)}, but the reference {_ending(reference)}"
     yield from text_differences(native.printed, reference.printed, tolerance)
     if tolerance is None and any(
-        getattr(a, "dtype", None) == np.float32 for a in reference.arguments
+        getattr(a, "dtype", None) in (np.float32, np.complex64) for a in reference.arguments
     ):
         # A float64 result keeps the rounding of the float32 sums that it was made from.
         tolerance = TOLERANCES[32]

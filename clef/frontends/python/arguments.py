@@ -9,13 +9,13 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from clef.frontends.python.values import BOOL, FLOAT, INT, is_supported
+from clef.frontends.python.values import BOOL, COMPLEX, FLOAT, INT, is_supported
 
-_PYTHON_NUMBERS = {bool: BOOL, int: INT, float: FLOAT}
+_PYTHON_NUMBERS = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
 
 class NumberArgument(NamedTuple):
-    at: int  # among the numbers
+    at: int  # among the numbers, where a complex one has its two parts
     dtype: np.dtype
     weak: bool
 
@@ -51,6 +51,8 @@ class Storage(NamedTuple):
     unit_strides: tuple[bool, ...] | None  # None if it is dense and row-major
     read_only: bool
     frozen: str
+    row_major: bool  # the caller's array is, though a part of a complex one is not dense
+    imaginary: bool  # it is that part of the storage before it
 
 
 class UnsupportedArgumentError(Exception):
@@ -79,12 +81,11 @@ def analyse(values: Sequence[Any]) -> Arguments:
             frozen = "its elements overlap one another in memory"
         if all(_same_elements(first, other) for other in group[1:]):
             parts = [group]
-        elif all(first.dtype == other.dtype for other in group):
+        elif all(_in_step(first, other) for other in group):
             flat = _union(group)
-            arrays.append(flat)
             mixed = len({each.flags.writeable for each in group}) > 1
             frozen = frozen or ("it overlaps a read-only argument" if mixed else "")
-            storages.append(Storage(first.dtype, (False,), None, not first.flags.writeable, frozen))
+            _store(flat, (False,), frozen, storages, arrays, read_only=not first.flags.writeable)
             for each in group:
                 placed[id(each)] = _window(each, flat, at, numbers)
             continue
@@ -93,16 +94,35 @@ def analyse(values: Sequence[Any]) -> Arguments:
         for part in parts:
             order, array = _by_stride(part[0])
             placed.update({id(each): ArrayArgument(len(arrays), order) for each in part})
-            units = (
-                None
-                if array.flags.c_contiguous
-                else tuple(s == array.itemsize for s in array.strides)
-            )
             extents = tuple(n == 1 for n in array.shape)
-            storages.append(Storage(array.dtype, extents, units, not array.flags.writeable, frozen))
-            arrays.append(array)
+            _store(array, extents, frozen, storages, arrays, read_only=not array.flags.writeable)
     described = tuple(_describe(value, numbers, placed) for value in values)
     return Arguments((described, tuple(storages)), numbers, arrays, originals)
+
+
+def _store(
+    array: np.ndarray,
+    unit_extents: tuple[bool, ...],
+    frozen: str,
+    storages: list[Storage],
+    arrays: list[np.ndarray],
+    *,
+    read_only: bool,
+) -> None:
+    """Add a storage, or one for each part of a complex array. Nothing is copied."""
+    row_major = array.flags.c_contiguous
+    for at, part in enumerate((array.real, array.imag) if array.dtype.kind == "c" else (array,)):
+        units = None if part.flags.c_contiguous else tuple(s == part.itemsize for s in part.strides)
+        storages.append(
+            Storage(part.dtype, unit_extents, units, read_only, frozen, row_major, at == 1)
+        )
+        arrays.append(part)
+
+
+def _in_step(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether both are made of the same elements. Complex ones may be half an element apart."""
+    gaps = (other.ctypes.data - one.ctypes.data, *other.strides)
+    return one.dtype == other.dtype and not any(gap % one.itemsize for gap in gaps)
 
 
 def _find_arrays(values: Sequence[Any], found: list[np.ndarray]) -> None:
@@ -119,6 +139,12 @@ def _find_arrays(values: Sequence[Any], found: list[np.ndarray]) -> None:
             _find_arrays(value, found)
 
 
+def _pass(number: Any, numbers: list[Any]) -> int:
+    at = len(numbers)
+    numbers += (number.real, number.imag) if type(number) is complex else (number,)
+    return at
+
+
 def _describe(value: Any, numbers: list[Any], placed: dict[int, Any]) -> Any:
     kind = type(value)
     if isinstance(value, np.ndarray):
@@ -126,11 +152,9 @@ def _describe(value: Any, numbers: list[Any], placed: dict[int, Any]) -> Any:
     if kind in _PYTHON_NUMBERS:
         if kind is int and not -(2**63) <= value < 2**63:
             raise UnsupportedArgumentError("an int beyond 64 bits")
-        numbers.append(value)
-        return NumberArgument(len(numbers) - 1, _PYTHON_NUMBERS[kind], weak=True)
+        return NumberArgument(_pass(value, numbers), _PYTHON_NUMBERS[kind], weak=True)
     if isinstance(value, np.generic) and is_supported(value.dtype):
-        numbers.append(value.item())
-        return NumberArgument(len(numbers) - 1, value.dtype, weak=False)
+        return NumberArgument(_pass(value.item(), numbers), value.dtype, weak=False)
     if kind in (tuple, list):
         return SequenceArgument(kind, tuple(_describe(each, numbers, placed) for each in value))
     if (

@@ -16,17 +16,22 @@ from clef.frontends.python.prover import Prover
 from clef.frontends.python.ranges import LARGEST_EXTENT
 from clef.frontends.python.values import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     UNBOUND,
     Axis,
     Base,
     Number,
+    Pair,
     Resource,
     Value,
     Variable,
     View,
+    bases_in,
     describe,
+    part_dtype,
+    parts_of,
     scalar_of,
 )
 from clef.hypergraph.builder import Builder, Scope
@@ -85,6 +90,8 @@ class Context:
         self.state = State(self.zero, self.zero, Ledger(UNBOUND), Ledger(None), Ledger({}))
         self.loops: list[OpenLoop] = []
         self.frozen: list[Base] = []
+        # For each time that a base was frozen, the copy whose use is the reason, if there is one.
+        self._copies: list[Base | None] = []
         self.console = Resource(builder.parameter(CONSOLE), 0)
         # Where in the user's source we are, even while `builder.location` is in the prelude.
         self.location = Location("")
@@ -98,7 +105,12 @@ class Context:
     def outside_value(self, namespace: Mapping[str, Any], name: str) -> Value:
         raise NotImplementedError
 
-    def number(self, value: bool | float | np.generic) -> Number:
+    def number(self, value: complex | np.generic) -> Number:
+        if isinstance(value, complex | np.complexfloating):
+            own = value.dtype if isinstance(value, np.generic) else COMPLEX
+            type_ = scalar_of(part_dtype(own))
+            parts = (self.builder.constant(each, type_) for each in (value.real, value.imag))
+            return Number(Pair(*parts), own, weak=not isinstance(value, np.generic))
         if isinstance(value, np.generic):
             return Number(self.builder.constant(value.item(), scalar_of(value.dtype)), value.dtype)
         dtype = BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT
@@ -106,7 +118,7 @@ class Context:
 
     def known(self, value: Value, what: str) -> int:
         """An integer or a bool that has to be known when compiling."""
-        if isinstance(value, Number) and value.dtype.kind != "f":
+        if isinstance(value, Number) and value.dtype.kind in "biu":
             if value.wire in self.builder.constants:
                 return int(self.builder.constants[value.wire])
             self.refuse(f"{what} must be a constant")
@@ -123,11 +135,29 @@ class Context:
         self.prover.ranges.declare(wire, (0, LARGEST_EXTENT))
         return wire
 
-    def freeze(self, base: Base, reason: str) -> None:
+    def freeze(self, base: Base, reason: str, copy: Base | None = None) -> None:
         """Refuse every later write to a base."""
+        self._copies.append(copy)
         if not base.frozen:
             base.frozen = reason
             self.frozen.append(base)
+
+    def freeze_with_copy(self, source: View, copy: View, reason: str) -> None:
+        """A copy stands for what may be a view, which is right as long as neither is written."""
+        for base, other in zip(source.bases, copy.bases, strict=True):
+            self.freeze(base, reason, other)
+            self.freeze(other, reason, other)
+
+    def thawing(self, evaluate: Callable[[], Value]) -> Value:
+        """An expression's value. Copies that were used up inside it leave nothing frozen."""
+        frozen, copied = len(self.frozen), len(self._copies)
+        value = evaluate()
+        copies = self._copies[copied:]
+        if copies and all(c and not c.holders and c not in bases_in(value) for c in copies):
+            del self._copies[copied:]
+            while len(self.frozen) > frozen:
+                self.frozen.pop().frozen = ""
+        return value
 
     def require(self, condition: Wire, exception: type[Exception] | str, message: str) -> bool:
         """Fail unless the condition holds. Returns whether it is known to."""
@@ -174,12 +204,13 @@ class Context:
     def new_array(
         self, wire: Wire, dtype: np.dtype, shape: Sequence[Wire], *, row_major: bool = True
     ) -> View:
-        view = self.whole(Base(wire, len(self.loops), dtype, tuple(shape)))
+        depth, own = len(self.loops), part_dtype(dtype)
+        view = self.whole(*(Base(part, depth, own, tuple(shape)) for part in parts_of(wire)))
         return view if row_major else replace(view, row_major=False)
 
-    def whole(self, base: Base) -> View:
+    def whole(self, base: Base, imaginary: Base | None = None) -> View:
         axes = tuple(Axis(axis, self.one, extent) for axis, extent in enumerate(base.shape))
-        return View(base, (self.zero,) * len(axes), axes)
+        return View(base, (self.zero,) * len(axes), axes, imaginary=imaginary)
 
     def is_whole(self, view: View) -> bool:
         whole = self.whole(view.base)

@@ -165,8 +165,8 @@ def arange(
         ratio = builder.scalar("divf", builder.scalar("subf", last, first), stride)
         count = numbers.truncated(context, Number(builder.scalar("ceil", ratio), FLOAT)).wire
     shape = _shape(context, Number(at_least_zero(context, count), INT), chosen)
-    if chosen.kind == "b":
-        context.refuse("arange of booleans is not supported")
+    if chosen.kind in "bc":
+        context.refuse(f"arange of {'booleans' if chosen.kind == 'b' else chosen} is not supported")
     add, subtract, multiply = (
         ufuncs.operation(u, chosen.kind) for u in (np.add, np.subtract, np.multiply)
     )
@@ -207,7 +207,7 @@ def linspace(
         value = builder.scalar("addf", offset, first)
         if closed:
             value = builder.select(builder.compare("eq", at[0], gaps), last, value)
-        value = value if chosen.kind == "f" else builder.scalar("floor", value)
+        value = value if chosen.kind in "fc" else builder.scalar("floor", value)
         return ufuncs.cast(builder, value, working, chosen)
 
     return views.tabulate(context, [count], chosen, element)

@@ -5,17 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from clef.frontends.python import numbers, ufuncs, views
+from clef.frontends.python import complex_kernels, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     BOOL,
     FLOAT,
     INT,
     Number,
+    Pair,
     Value,
     View,
     describe,
+    from_parts,
+    is_complex,
     is_supported,
+    part_dtype,
+    parts_of,
     scalar_of,
 )
 from clef.hypergraph.builder import Wires
@@ -24,6 +29,8 @@ from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.types import I64, Array
 
 type Operand = Number | View
+
+_SIMPLER_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
 
 
 def as_operand(context: Context, value: Value) -> Operand:
@@ -109,7 +116,7 @@ def read_as(context: Context, view: View, at: Wires, dtype: np.dtype) -> Wire:
 
 def promoted(operands: Sequence[Operand]) -> np.dtype:
     """NumPy 2's common type, in which Python's own numbers are weak."""
-    weak = {"b": False, "i": 0, "f": 0.0}
+    weak = {"b": False, "i": 0, "f": 0.0, "c": 0j}
     return np.result_type(
         *(weak[e.dtype.kind] if isinstance(e, Number) and e.weak else e.dtype for e in operands)
     )
@@ -120,7 +127,7 @@ def _loop_types(context: Context, ufunc: np.ufunc, operands: Sequence[Value]) ->
         if isinstance(operand, int):
             return int
         if isinstance(operand, Number) and operand.weak and operand.dtype != BOOL:
-            return int if operand.dtype == INT else float
+            return {"i": int, "f": float, "c": complex}[operand.dtype.kind]
         return operand.dtype
 
     kinds = [*map(kind, operands)]
@@ -144,6 +151,11 @@ def apply_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> O
     *dtypes, result = _loop_types(context, ufunc, operands)
     kind = dtypes[0].kind
     kernel = ufuncs.KERNELS[ufunc]
+    if kind == "c" and ufunc not in ufuncs.LOGICAL:
+        kernel, operands = _complex_kernel(context, ufunc, operands)
+        dtypes = dtypes[: len(operands)]
+    if ufunc is np.reciprocal and kind in "iu":
+        context.refuse("the reciprocal of integers is not supported; use 1 / x or 1 // x")
     if ufunc in ufuncs.ORDERS and kind in "iu" and not any(isinstance(v, int) for v in values):
         return _compare_integers(context, ufuncs.ORDERS[ufunc], operands, dtypes[0])
     if ufunc is np.power and kind == "i":
@@ -160,6 +172,21 @@ def apply_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> O
     if isinstance(value, Number) and all(isinstance(each, Number) for each in operands):
         return replace(value, shown=numbers.shown_after(context, ufunc, operands))
     return value
+
+
+def _complex_kernel(
+    context: Context, ufunc: np.ufunc, operands: list[Value]
+) -> tuple[ufuncs.Kernel, list[Value]]:
+    """The kernel, and the operands that it takes."""
+    on_arrays = any(isinstance(each, View) for each in operands)
+    kernels = complex_kernels.ON_ARRAYS if on_arrays else complex_kernels.ON_SCALARS
+    if ufunc not in kernels:
+        context.refuse(f"{ufunc.__name__} is not supported for complex numbers")
+    if ufunc is np.power and on_arrays and isinstance(last := operands[1], Number) and last.weak:
+        simpler = _SIMPLER_POWERS.get(context.builder.constants.get(last.wire, 0))
+        if simpler:
+            return kernels[simpler], operands[:1]
+    return kernels[ufunc], operands
 
 
 def _compare_integers(
@@ -193,13 +220,31 @@ def _compare_integers(
 def fold(
     context: Context, combine: str, dtype: np.dtype, extents: Wires, element: views.Element
 ) -> Wire:
-    builder, type_ = context.builder, scalar_of(dtype)
+    builder, type_ = context.builder, scalar_of(part_dtype(dtype))
     if not extents:
         return element([])
+    if dtype.kind == "c" and combine == "mulf":
+        return _running_product(context, context.number(dtype.type(1)).wire, extents, element)
     # NumPy's sums start from 0.0, which is not the identity: it turns -0.0 into 0.0.
     initial = builder.constant(0 if combine == "addf" else identity_of(combine, type_), type_)
-    body = builder.region([I64] * len(extents), lambda *at: [element(at)])
-    return builder.add("reduce", [initial, *extents], [type_], {"combine": combine}, [body])[0]
+
+    def reduced(part: views.Element) -> Wire:
+        body = builder.region([I64] * len(extents), lambda *at: [part(at)])
+        return builder.add("reduce", [initial, *extents], [type_], {"combine": combine}, [body])[0]
+
+    return views.by_parts(dtype, element, reduced)
+
+
+def _running_product(context: Context, start: Wire, extents: Wires, element: views.Element) -> Wire:
+    """A complex product is a loop, since a `reduce` carries only one scalar."""
+    if not extents:
+        return complex_kernels.ON_SCALARS[np.multiply](context.builder, "c", start, element([]))
+
+    def step(k: Wire, *parts: Wire) -> Wires:
+        rest = _running_product(context, Pair(*parts), extents[1:], lambda at: element([k, *at]))
+        return parts_of(rest)
+
+    return Pair(*context.builder.counted(extents[0], parts_of(start), step))
 
 
 def every(context: Context, truths: Operand) -> Wire:
@@ -226,6 +271,8 @@ def reduce_axes(
     kept = [axis for axis in range(view.rank) if axis not in axes]
     ordered = views.transposed(view, [*kept, *sorted(axes)])
     outer, inner = ordered.shape[: len(kept)], ordered.shape[len(kept) :]
+    if dtype.kind == "c" and ufunc not in (np.add, np.multiply):
+        context.refuse(f"complex numbers have no {ufunc.__name__}; compare their abs or .real")
     if ufunc in (np.minimum, np.maximum):
         filled = context.builder.all_of(*(context.builder.compare("sgt", n, 0) for n in inner))
         context.require(filled, ValueError, f"a zero-size array has no {ufunc.__name__}")
@@ -239,6 +286,31 @@ def reduce_axes(
     return array_or_scalar(context, outer, dtype, element, [view])
 
 
+def _contracted(context: Context, left: View, right: View, depth: Wire, dtype: np.dtype) -> View:
+    """A product of matrices: one `contract` for each part of the left with each of the right."""
+    builder, own = context.builder, part_dtype(dtype)
+    rows, columns = shape = [left.shape[0], right.shape[1]]
+
+    def contract(*sides: View) -> Wire:
+        bodies = [
+            builder.region([I64, I64], lambda *at, view=view: [read_as(context, view, at, own)])
+            for view in sides
+        ]
+        types = [Array(scalar_of(own), 2)]
+        return builder.add("contract", [rows, depth, columns], types, None, bodies)[0]
+
+    wires = [contract(one, other) for one in left.parts for other in right.parts]
+    if not (is_complex(left) and is_complex(right)):
+        return context.new_array(from_parts(wires), dtype, shape)
+    products = [context.new_array(wire, own, shape) for wire in wires]
+
+    def element(at: Wires) -> Wire:
+        ac, ad, bc, bd = (views.read(context, each, at) for each in products)
+        return Pair(builder.scalar("subf", ac, bd), builder.scalar("addf", ad, bc))
+
+    return views.tabulate(context, shape, dtype, element)
+
+
 def product(context: Context, left: View, right: View) -> Operand:
     """What `@` does."""
     builder, dtype = context.builder, np.result_type(left.dtype, right.dtype)
@@ -246,14 +318,7 @@ def product(context: Context, left: View, right: View) -> Operand:
     message = "the inner dimensions of a product do not match"
     depth = views.agreed(context, depth, builder.compare("eq", depth, other), message)
     if left.rank == right.rank == 2 and dtype != BOOL:
-        bodies = [
-            builder.region([I64, I64], lambda *at, view=view: [read_as(context, view, at, dtype)])
-            for view in (left, right)
-        ]
-        rows, columns = left.shape[0], right.shape[1]
-        type_ = Array(scalar_of(dtype), 2)
-        (wire,) = builder.add("contract", [rows, depth, columns], [type_], None, bodies)
-        return context.new_array(wire, dtype, [rows, columns])
+        return _contracted(context, left, right, depth, dtype)
     stacks = [replace(view, axes=view.axes[:-2]) for view in (left, right)]
     if left.rank > 2 or right.rank > 2:
         stacks = views.broadcast(context, stacks)
@@ -265,7 +330,8 @@ def product(context: Context, left: View, right: View) -> Operand:
     def term(at: Wires, k: Wire) -> Wire:
         one = read_as(context, left, [*at[: left.rank - 1], k], dtype)
         two = read_as(context, right, [*at[:batch], k, *at[left.rank - 1 :]], dtype)
-        return builder.scalar(ufuncs.operation(np.multiply, dtype.kind), one, two)
+        kernels = complex_kernels.ON_ARRAYS if dtype.kind == "c" else ufuncs.KERNELS
+        return kernels[np.multiply](builder, dtype.kind, one, two)
 
     def element(at: Wires) -> Wire:
         combine = ufuncs.operation(np.add, dtype.kind)
@@ -295,5 +361,5 @@ def source_of(
 def assign(context: Context, target: View, value: Value) -> None:
     shape, element = source_of(context, value, target.shape, target.dtype, strict=True)
     views.store(
-        context, target.base, shape, lambda at: [*views.located(context, target, at), element(at)]
+        context, target, shape, lambda at: [*views.located(context, target, at), element(at)]
     )

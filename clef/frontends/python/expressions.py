@@ -168,7 +168,7 @@ class Expressions(Loops):
             self.translated.add(node)
             if self.steps > _SPARE_STEPS + _STEPS_FOR_EACH * len(self.translated):
                 self.refuse("with its calls and loops expanded, the program is too large")
-            value = self._expression(node)
+            value = self.thawing(partial(self._expression, node))
         self.temporaries[held:] = bases_in(value)
         return value
 
@@ -177,7 +177,7 @@ class Expressions(Loops):
             case ast.Name(id=name):
                 return self._variable(name)
             case ast.Constant(value=value):
-                if isinstance(value, complex | bytes):
+                if isinstance(value, bytes):
                     self.refuse(f"{type(value).__name__} values are not supported")
                 return library.imported(self, value)
             case ast.BinOp() if (exact := _literal(node)) is not None:

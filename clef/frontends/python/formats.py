@@ -10,6 +10,7 @@ import numpy as np
 from clef.frontends.python import creation, numbers
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
+    COMPLEX,
     FLOAT,
     INT,
     Formatted,
@@ -19,6 +20,7 @@ from clef.frontends.python.values import (
     Value,
     View,
     describe,
+    is_complex,
 )
 
 _SPECIFICATION = re.compile(r"([<>]?)([-+ ]?)(0?)(\d*)(\.\d+)?([dfFeEgG%]?)")
@@ -43,7 +45,7 @@ def field(context: Context, value: Value, conversion: str | None, specification:
         value = text_of(context, value)
     elif conversion and isinstance(value, str):
         value = repr(value) if conversion == "r" else ascii(value)
-    elif conversion and isinstance(value, Number):
+    elif conversion and isinstance(value, Number) and not is_complex(value):
         ends = ("np.", "_") if value.dtype.kind == "b" else (f"np.{value.dtype}(", ")")
         if value.shown:
             context.refuse("the type of this number depends on the path, so it has no one repr")
@@ -65,6 +67,8 @@ def _formatted(context: Context, value: Value, specification: str) -> Value:
     if not specification:
         if isinstance(value, Number) and value.dtype == np.float32:
             value = replace(value, wire=numbers.widened(context, value, FLOAT), dtype=FLOAT)
+        elif isinstance(value, Number) and value.dtype == np.complex64:
+            value = replace(value, wire=numbers.widened(context, value, COMPLEX), dtype=COMPLEX)
         return text_of(context, value)
     match = _SPECIFICATION.fullmatch(specification)
     if not (isinstance(value, Number) and match and _is_like_c(value, match.groups(""))):
@@ -85,7 +89,7 @@ def _formatted(context: Context, value: Value, specification: str) -> Value:
 def _is_like_c(number: Number, parts: Sequence[str]) -> bool:
     """Whether C's `printf` has a conversion that prints the same."""
     align, sign, zero, _, precision, kind = parts
-    if (zero and align) or (kind == "%" and align == "<"):
+    if is_complex(number) or (zero and align) or (kind == "%" and align == "<"):
         return False
     if kind not in ("", "d"):
         return True

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from clef.frontends.python import dense, numbers, views
+from clef.frontends.python import dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import composites
 from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, leaves
@@ -190,7 +190,7 @@ def _resolve(context: Context, view: View, key: Value) -> View | _Selection:
 
 
 def _check_indices(context: Context, indices: View, extent: Wire) -> None:
-    if indices.dtype.kind == "f":
+    if indices.dtype.kind in "fc":
         context.refuse("an array that is used as indices must hold integers")
     lowest = context.builder.minus(0, extent)
 
@@ -222,7 +222,11 @@ class Place:
             target.view.dtype,
             lambda at: views.read(context, target.view, target.at(context, at)),
         )
-        return replace(result, row_major=False)
+        # With no axis left over, NumPy lays the result out as the indices are.
+        plain = len(target.axes) == target.view.rank and all(
+            map(views.is_row_major, target.indices)
+        )
+        return replace(result, row_major=plain)
 
     def write(self, value: Value) -> None:
         context, target = self._context, self._target
@@ -237,7 +241,7 @@ class Place:
         def point(at: Wires) -> Wires:
             return [*views.located(context, target.view, target.at(context, at)), element(at)]
 
-        views.store(context, target.view.base, shape, point, distinct=False)
+        views.store(context, target.view, shape, point, distinct=False)
 
 
 def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
@@ -255,10 +259,10 @@ def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
 
     def point(at: Wires) -> Wires:
         chosen = views.read(context, key, at[: key.rank])
-        element = builder.select(chosen, new, views.read(context, view, at))
+        element = ufuncs.select(builder, chosen, new, views.read(context, view, at))
         return [*views.located(context, view, at), element]
 
-    views.store(context, view.base, shape, point)
+    views.store(context, view, shape, point)
 
 
 def normalised_axes(context: Context, axis: Value, rank: int) -> Sequence[int]:

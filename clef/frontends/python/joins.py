@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from clef.frontends.python import numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.patterns import (
@@ -35,6 +37,9 @@ from clef.frontends.python.values import (
     Resource,
     Value,
     View,
+    from_parts,
+    part_dtype,
+    parts_of,
     scalar_of,
     serials,
 )
@@ -44,6 +49,10 @@ type Key = tuple[Hashable, ...]
 type Carried = dict[Key, Wire]
 
 LINK = "<same array>"
+
+
+def _part_keys(key: Key, dtype: np.dtype) -> list[Key]:
+    return [key, (*key, "imaginary")] if dtype.kind == "c" else [key]
 
 
 @dataclass
@@ -79,7 +88,8 @@ class Boundary:
         sources: dict[Key, Base] = {}
         for name, pattern in self.patterns.items():
             carried.update(self._wires((name,), pattern, value_of(name), sources))
-        kept = {view.base for pattern in self.patterns.values() for view in views_in(pattern)}
+        crossing = [view for pattern in self.patterns.values() for view in views_in(pattern)]
+        kept = {base for view in crossing if view.base for base in (view.base, view.imaginary)}
         earlier: dict[Base, list[Key]] = {}
         for key, source in sources.items():
             for base, same in {source: context.true, **context.state.aliases[source]}.items():
@@ -96,7 +106,8 @@ class Boundary:
         match pattern:
             case AnyNumber(dtype, _, mixed):
                 number = context.number(False) if value is UNBOUND else value
-                yield key, numbers.converted(context, number, dtype)
+                parts = parts_of(numbers.converted(context, number, dtype))
+                yield from zip(_part_keys(key, dtype), parts, strict=True)
                 if mixed:
                     yield (*key, "shown"), numbers.rung(context, number)
             case AnyString(options):
@@ -125,15 +136,18 @@ class Boundary:
     ) -> Iterator[tuple[Key, Wire]]:
         context = self.context
         if view is not UNBOUND and pattern.copied and not context.is_whole(view):
-            context.freeze(view.base, COPIED)
+            for base in view.bases:
+                context.freeze(base, COPIED)
             view = views.copy(context, view)
         if pattern.base is None:
+            keys = _part_keys(key, pattern.dtype)
             if view is UNBOUND:
                 empty = [context.zero] * len(pattern.base_shape)
-                yield key, views.uninitialised(context, empty, pattern.dtype).base.initial
+                bases = views.uninitialised(context, empty, pattern.dtype).bases
+                yield from zip(keys, (base.initial for base in bases), strict=True)
             else:
-                sources[key] = view.base
-                yield key, context.current(view.base)
+                sources.update(zip(keys, view.bases, strict=True))
+                yield from zip(keys, map(context.current, view.bases), strict=True)
         for group, parts in _groups(pattern).items():
             for at, part in enumerate(parts):
                 if part is None:
@@ -190,8 +204,9 @@ class Boundary:
             case Same(value):
                 return value
             case AnyNumber(dtype, weak, _):
-                assert carried[key].type is scalar_of(dtype)
-                return Number(carried[key], dtype, weak, carried.get((*key, "shown")))
+                assert carried[key].type is scalar_of(part_dtype(dtype))
+                wire = from_parts(carried[each] for each in _part_keys(key, dtype))
+                return Number(wire, dtype, weak, carried.get((*key, "shown")))
             case AnyString(options):
                 return OneOf(carried[key], options)
             case AnySequence(kind, items):
@@ -222,13 +237,14 @@ class Boundary:
                     context.extent(carried[*key, group, at])
         if pattern.base:
             base = made.get(pattern.base, pattern.base)
+            imaginary = pattern.imaginary and made.get(pattern.imaginary, pattern.imaginary)
         else:
-            depth = len(context.loops)
-            base = made[key] = Base(
-                carried[key], depth, pattern.dtype, shape, frozen=pattern.frozen
-            )
+            depth, dtype = len(context.loops), part_dtype(pattern.dtype)
+            for each in (keys := _part_keys(key, pattern.dtype)):
+                made[each] = Base(carried[each], depth, dtype, shape, frozen=pattern.frozen)
+            base, imaginary = made[key], made[keys[1]] if keys[1:] else None
         axes = tuple(map(Axis, pattern.along, wires("steps"), extents))
-        return View(base, wires("offsets"), axes, pattern.checked, pattern.row_major)
+        return View(base, wires("offsets"), axes, pattern.checked, pattern.row_major, imaginary)
 
 
 def _groups(pattern: AnyView) -> dict[str, tuple[Part, ...]]:

@@ -1,5 +1,6 @@
 """Everything that a program may call or look up without defining it."""
 
+import cmath
 import inspect
 import math
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from clef.frontends.python import (
+    complex_parts,
     creation,
     delegation,
     dense,
@@ -38,7 +40,7 @@ from clef.frontends.python.values import (
     is_supported,
 )
 
-MODULES = {"math": math, "numpy": np, "numpy.linalg": np.linalg, "sys": sys}
+MODULES = {"math": math, "cmath": cmath, "numpy": np, "numpy.linalg": np.linalg, "sys": sys}
 _INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo | type(sys.float_info)
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
@@ -49,6 +51,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **grids.FUNCTIONS,
     **delegation.FUNCTIONS,
     **maths.FUNCTIONS,
+    **complex_parts.FUNCTIONS,
     **standard.FUNCTIONS,
     **printing.FUNCTIONS,
     np.shape: lambda context, a: attribute(context, a, "shape"),
@@ -78,7 +81,7 @@ def _packed(function: Callable[..., Value]) -> Callable[..., Value]:
 
 def _item(context: Context, a: Value) -> Number:
     number = numbers.as_number(context, a)
-    kind = {"b": bool, "f": float}.get(number.dtype.kind, int)
+    kind = {"b": bool, "f": float, "c": complex}.get(number.dtype.kind, int)
     plain: Number = FUNCTIONS[kind](context, number)
     return replace(plain, shown=number.shown)
 
@@ -88,6 +91,7 @@ _AS_FUNCTIONS = """sum prod max min any all mean var std argmax argmin trace dot
 
 METHODS: dict[str, Callable[..., Value]] = {
     **{name: FUNCTIONS[getattr(np, name)] for name in _AS_FUNCTIONS.split()},
+    **complex_parts.METHODS,
     "astype": creation.astype,
     "copy": lambda context, a: views.copy(context, a) if isinstance(a, View) else a,
     "flatten": shapes.flatten,
@@ -105,7 +109,7 @@ def imported(context: Context, thing: object) -> Value:
     """An object of the running Python, as a value."""
     if isinstance(thing, np.generic):
         return context.number(thing) if is_supported(thing.dtype) else thing
-    if isinstance(thing, float) or (isinstance(thing, int) and -(2**63) <= thing < 2**63):
+    if isinstance(thing, float | complex) or (isinstance(thing, int) and -(2**63) <= thing < 2**63):
         return context.number(thing)
     if isinstance(thing, tuple | list) and type(thing) in (tuple, list):
         return type(thing)(imported(context, each) for each in thing)
@@ -113,6 +117,10 @@ def imported(context: Context, thing: object) -> Value:
 
 
 def attribute(context: Context, value: Value, name: str) -> Value:
+    if isinstance(value, View | Number) and name in complex_parts.ATTRIBUTES:
+        return complex_parts.ATTRIBUTES[name](context, value)
+    if isinstance(value, Number) and name == "conjugate":
+        return Method(value, name)
     if isinstance(value, View) or (isinstance(value, Number) and not value.weak):
         shape = value.shape if isinstance(value, View) else ()
         match name:
@@ -172,4 +180,5 @@ def call(
         _signature(function).bind(context, *given, **named)
     except TypeError as error:
         context.refuse(f"this call of {name} is not supported: {error}")
+    complex_parts.admit(context, callee, [*given, *named.values()])
     return function(context, *given, **named)

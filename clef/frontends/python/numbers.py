@@ -1,6 +1,7 @@
 """Python's own numbers: their operators, which raise, and their conversion to NumPy's types."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from clef.frontends.python.values import (
     Number,
     Value,
     describe,
+    is_complex,
     scalar_of,
 )
 from clef.hypergraph.graph import Wire
@@ -25,6 +27,7 @@ _KEEP_INTEGERS = (
     *(np.add, np.subtract, np.multiply, np.floor_divide, np.remainder, np.power),
     *(np.negative, np.positive, np.absolute),
 )
+_KEEP_REALS = (np.add, np.subtract, np.multiply, np.divide, np.negative, np.positive, np.conjugate)
 
 
 def as_number(context: Context, value: Value) -> Number:
@@ -35,7 +38,7 @@ def as_number(context: Context, value: Value) -> Number:
 
 def as_integer(context: Context, value: Value) -> Wire:
     """An index, an extent or a bound."""
-    if not isinstance(value, Number) or (value.dtype.kind == "f" and not value.shown):
+    if not isinstance(value, Number) or (value.dtype.kind in "fc" and not value.shown):
         context.refuse(f"expected an integer, and found {describe(value)}")
     if value.dtype.kind == "f":
         whole = context.builder.compare("slt", rung(context, value), RUNG["f"])
@@ -54,6 +57,8 @@ def widened(context: Context, number: Number, dtype: np.dtype) -> Wire:
 def converted(context: Context, value: Value, dtype: np.dtype, *, strict: bool = False) -> Wire:
     """A scalar as NumPy takes it into `dtype`: Python's own must fit, as must any if `strict`."""
     builder = context.builder
+    if isinstance(value, int) and dtype.kind == "c":
+        value = context.number(float(value))
     if isinstance(value, int) and (
         dtype.kind == "f" or (dtype == np.uint64 and 0 <= value < 2**64)
     ):
@@ -89,8 +94,10 @@ def rung(context: Context, number: Number) -> Wire:
     return number.shown or context.builder.constant(RUNG[number.dtype.kind])
 
 
-def shown_after(context: Context, ufunc: np.ufunc, operands: list[Number]) -> Wire | None:
+def shown_after(context: Context, ufunc: np.ufunc, operands: Sequence[Number]) -> Wire | None:
     """The rung of a float result, which Python keeps an int if all its operands were."""
+    if any(map(is_complex, operands)):
+        return _shown_if_real(context, ufunc, operands)
     floats = [each for each in operands if each.dtype.kind == "f"]
     if ufunc not in _KEEP_INTEGERS or not floats or not all(each.shown for each in floats):
         return None
@@ -100,6 +107,17 @@ def shown_after(context: Context, ufunc: np.ufunc, operands: list[Number]) -> Wi
     if ufunc is np.power:
         inverse = context.builder.compare("olt", widened(context, operands[1], FLOAT), 0)
         return context.builder.select(inverse, RUNG["f"], shown)
+    return shown
+
+
+def _shown_if_real(context: Context, ufunc: np.ufunc, operands: Sequence[Number]) -> Wire | None:
+    """The rung of a complex result, which is real on the paths where all its operands were."""
+    known = all(isinstance(e, Number) and (e.shown or not is_complex(e)) for e in operands)
+    if not known or ufunc not in _KEEP_REALS:
+        return None
+    shown = context.builder.constant(RUNG["f" if ufunc is np.divide else "i"])
+    for each in operands:
+        shown = context.builder.scalar("maxsi", shown, rung(context, each))
     return shown
 
 

@@ -53,7 +53,8 @@ def where(context: Context, condition: Value, x: Value = None, y: Value = None) 
         return context.call_prelude(composites.nonzero, dense.as_view(context, condition))
     operands = [dense.as_operand(context, each) for each in (condition, x, y)]
     dtype = dense.promoted(operands[1:])
-    return dense.elementwise(context, operands, [BOOL, dtype, dtype], dtype, context.builder.select)
+    choice = partial(ufuncs.select, context.builder)
+    return dense.elementwise(context, operands, [BOOL, dtype, dtype], dtype, choice)
 
 
 def clip(context: Context, a: Value, a_min: Value = None, a_max: Value = None) -> Value:
@@ -125,6 +126,8 @@ def rounded(context: Context, a: Value, decimals: Value = None) -> Value:
         context.refuse(f"round supports from 0 to {MOST_PLACES} digits")
     if operand.dtype.kind in "iu":
         return creation.astype(context, operand)
+    if operand.dtype.kind == "c" and places:
+        context.refuse("round with digits is not supported for complex numbers; round each part")
     if not places:
         return dense.apply_ufunc(context, np.rint, [operand])
     scale = context.number(10.0**places)
@@ -141,12 +144,12 @@ def diagonal_or_matrix(context: Context, v: Value) -> View:
         result = views.tabulate(
             context, [count], view.dtype, lambda at: views.read(context, view, [*at, *at])
         )
-        for each in (view, result):
-            context.freeze(each.base, "diag gives a view of it; index it or copy it first")
+        context.freeze_with_copy(view, result, "diag gives a view of it; index it or copy it first")
         return result
 
     def element(at: Wires) -> Wire:
-        return builder.select(builder.compare("eq", *at), views.read(context, view, at[:1]), 0)
+        on, zero = builder.compare("eq", *at), context.number(view.dtype.type(0)).wire
+        return ufuncs.select(builder, on, views.read(context, view, at[:1]), zero)
 
     return views.tabulate(context, view.shape * 2, view.dtype, element)
 

@@ -14,6 +14,7 @@ from clef.frontends.python.values import (
     Method,
     Number,
     OneOf,
+    Pair,
     Range,
     Text,
     Unusable,
@@ -72,6 +73,9 @@ class Inputs:
 
     def _wire(self, wire: Wire, *, fixed: bool) -> Callable[[Context, Iterator[Wire]], Wire]:
         constants = self._context.builder.constants
+        if isinstance(wire, Pair):
+            real, imag = (self._wire(part, fixed=fixed) for part in (wire.real, wire.imag))
+            return lambda *where: Pair(real(*where), imag(*where))
         if fixed and wire in constants:
             self._signature.append(repr(constants[wire]))
             return lambda callee, _: callee.builder.constant(constants[wire], wire.type)
@@ -110,20 +114,25 @@ class Inputs:
         return lambda *_: value
 
     def _view(self, view: View) -> _Maker:
-        if view.base not in self.bases:
-            self.bases.append(view.base)
-        at, whole = self.bases.index(view.base), self._context.is_whole(view)
+        self.bases.extend(base for base in view.bases if base not in self.bases)
+        at, whole = tuple(map(self.bases.index, view.bases)), self._context.is_whole(view)
         along = tuple(axis.along for axis in view.axes)
         self._signature.append((at, whole, along, len(view.offsets), view.checked, view.row_major))
+
+        def entire(callee: Context, _: Iterator[Wire], bases: Sequence[Base]) -> View:
+            bases[at[-1]].shape = bases[at[0]].shape
+            own = callee.whole(*(bases[each] for each in at))
+            return replace(own, row_major=view.row_major)
+
         if whole:
-            return lambda callee, _, bases: replace(
-                callee.whole(bases[at]), row_major=view.row_major
-            )
+            return entire
         self.wires.extend([*view.offsets, *(wire for axis in view.axes for wire in axis[1:])])
 
         def make(callee: Context, wires: Iterator[Wire], bases: Sequence[Base]) -> View:
             offsets = tuple(next(wires) for _ in view.offsets)
             axes = tuple(Axis(a.along, next(wires), callee.extent(next(wires))) for a in view.axes)
-            return replace(view, base=bases[at], offsets=offsets, axes=axes)
+            return replace(
+                entire(callee, wires, bases), offsets=offsets, axes=axes, checked=view.checked
+            )
 
         return make

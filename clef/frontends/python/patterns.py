@@ -73,6 +73,7 @@ class AnyView:
     row_major: bool
     frozen: str
     copied: bool = False  # the paths' views have no common form, so they are copied to have one
+    imaginary: Base | None = field(default=None, compare=False)  # it means something with `base`
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def pattern_of(context: Context, value: Value) -> Pattern:
                 context.is_whole(value),
                 value.checked,
                 value.row_major,
-                base.frozen,
+                base.frozen or value.bases[-1].frozen,
+                imaginary=value.imaginary,
             )
         case Maybe():
             return Perhaps(absent_somewhere(pattern_of(context, value.value)), value.otherwise_none)
@@ -289,4 +291,5 @@ def _join_views(context: Context, one: AnyView, other: AnyView) -> AnyView:
         one.checked or other.checked,
         row_major,
         one.frozen or other.frozen,
+        imaginary=one.imaginary,
     )

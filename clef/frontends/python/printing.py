@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import dense, formats, numbers, ufuncs, views
+from clef.frontends.python import complex_parts, dense, formats, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.loops import Loops
 from clef.frontends.python.prelude import arrays, floats, intrinsics
@@ -94,7 +94,7 @@ class _Printer:
                 flow.loop(count, lambda _: print_values(flow, text, end=""), (), lambda _: True)
             case Number():
                 self.number(value, quoted=quoted)
-            case View() if not quoted:
+            case View() if not quoted and not value.imaginary:
                 self.flush()
                 shape = dense.from_sequence(flow, [Number(extent, INT) for extent in value.shape])
                 flow.call_prelude(arrays.write_array, views.flattened(flow, value), shape)
@@ -114,11 +114,19 @@ class _Printer:
     def number(self, number: Number, *, quoted: bool) -> None:
         flow, kind = self.flow, number.dtype.kind
         if number.shown:
-            lower = INT if kind == "f" else BOOL
-            shown = number.shown if kind == "f" else None
-            below = Number(numbers.widened(flow, number, lower), lower, weak=True, shown=shown)
+            lower = {"c": FLOAT, "f": INT}.get(kind, BOOL)
+            shown = number.shown if kind in "fc" else None
+            wire = numbers.widened(flow, complex_parts.real(flow, number), lower)
+            below = Number(wire, lower, weak=True, shown=shown)
             is_own = flow.builder.compare("eq", number.shown, RUNG[kind])
             self.either(is_own, replace(number, shown=None), below, quoted=quoted)
+        elif kind == "c":
+            named = quoted and not number.weak
+            self.put(f"np.{number.dtype}(" if named else "")
+            self.flush()
+            parts = complex_parts.real(flow, number), complex_parts.imaginary(flow, number)
+            flow.call_prelude(floats.write_complex, *parts, flow.number(not named))
+            self.put(")" if named else "")
         elif quoted and not number.weak:
             ends = ("np.", "_") if kind == "b" else (f"np.{number.dtype}(", ")")
             self.put(Text((ends[0], number, ends[1])))

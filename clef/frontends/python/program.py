@@ -1,7 +1,7 @@
 """From a script, or a function and its arguments, to a hypergraph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -22,7 +22,17 @@ from clef.frontends.python.functions import Translator
 from clef.frontends.python.liveness import liveness_of
 from clef.frontends.python.results import Rebuild, Results
 from clef.frontends.python.source import read_file
-from clef.frontends.python.values import INT, Axis, Base, Frame, Number, Value, View, scalar_of
+from clef.frontends.python.values import (
+    INT,
+    Axis,
+    Base,
+    Frame,
+    Number,
+    Value,
+    from_parts,
+    part_dtype,
+    scalar_of,
+)
 from clef.hypergraph.canonical import canonical
 from clef.hypergraph.errors import Location, Refusal
 from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
@@ -112,6 +122,10 @@ def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Locatio
         return result
 
 
+def _places(number: NumberArgument) -> range:
+    return range(number.at, number.at + 1 + (number.dtype.kind == "c"))
+
+
 def _receive(
     translator: Translator, arguments: Arguments
 ) -> tuple[list[Value], list[Base], tuple[Any, ...]]:
@@ -121,7 +135,8 @@ def _receive(
     pending = list(described)
     for each in pending:  # grows
         if isinstance(each, NumberArgument):
-            dtypes[each.at] = each.dtype
+            for at in _places(each):
+                dtypes[at] = part_dtype(each.dtype)
         elif isinstance(each, SequenceArgument):
             pending.extend(each.items)
     numbers = [builder.parameter(scalar_of(dtype)) for dtype in dtypes]
@@ -129,7 +144,7 @@ def _receive(
         normalise(scalar_of(d), value) for d, value in zip(dtypes, arguments.numbers, strict=True)
     ]
     hints: dict[Wire, Any] = dict(zip(numbers, first, strict=True))
-    bases = []
+    bases: list[Base] = []
     for storage, array in zip(storages, arguments.arrays, strict=True):
         wire = builder.parameter(Array(scalar_of(storage.dtype), array.ndim))
         shape = [
@@ -138,6 +153,7 @@ def _receive(
             else translator.extent(builder.pure("extent", [wire], I64, {"axis": axis}))
             for axis, unit in enumerate(storage.unit_extents)
         ]
+        shape = [*bases[-1].shape] if storage.imaginary else shape
         hints.update(zip(shape, array.shape, strict=True))
         hints[translator.one] = 1
         bases.append(
@@ -148,19 +164,16 @@ def _receive(
 
     def value(each: Any) -> Value:
         if isinstance(each, NumberArgument):
-            return Number(numbers[each.at], each.dtype, each.weak)
+            return Number(from_parts(numbers[at] for at in _places(each)), each.dtype, each.weak)
         if isinstance(each, SequenceArgument):
             return each.kind(map(value, each.items))
         if isinstance(each, FixedArgument):
             return each.value
+        paired = any(storage.imaginary for storage in storages[each.storage + 1 :][:1])
+        view = translator.whole(*bases[each.storage : each.storage + 1 + paired])
         if isinstance(each, ArrayArgument):
-            view, dense = (
-                translator.whole(bases[each.storage]),
-                storages[each.storage].unit_strides is None,
-            )
-            return views.transposed(
-                View(view.base, view.offsets, view.axes, row_major=dense), each.order
-            )
+            row_major = storages[each.storage].row_major
+            return views.transposed(replace(view, row_major=row_major), each.order)
         rank, one = len(each.unit_extents), translator.one
         offset, *rest = numbers[each.at : each.at + 1 + 2 * rank]
         steps = [one if unit else wire for unit, wire in zip(each.unit_steps, rest, strict=False)]
@@ -169,7 +182,7 @@ def _receive(
             for u, w in zip(each.unit_extents, rest[rank:], strict=True)
         ]
         axes = tuple(Axis(0, step, extent) for step, extent in zip(steps, extents, strict=True))
-        return View(bases[each.storage], (offset,), axes, row_major=False)
+        return replace(view, offsets=(offset,), axes=axes, row_major=False)
 
     return (
         [*map(value, described)],

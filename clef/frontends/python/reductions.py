@@ -79,7 +79,7 @@ def _count(context: Context, view: View, axis: Value) -> Number:
 
 def mean(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
     view = dense.as_view(context, a)
-    dtype = view.dtype if view.dtype.kind == "f" else FLOAT
+    dtype = view.dtype if view.dtype.kind in "fc" else FLOAT
     total = _reduced(context, np.add, view, axis, dtype, keepdims)
     return dense.apply_ufunc(context, np.divide, [total, _count(context, view, axis)])
 

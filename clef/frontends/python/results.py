@@ -1,6 +1,7 @@
 """The value that a kernel returns: which wires carry it, and how Python's objects are made."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from clef.frontends.python.values import (
     Value,
     View,
     describe,
+    parts_of,
 )
 from clef.hypergraph.graph import Wire
 
@@ -32,7 +34,9 @@ class Results:
         # All that `rebuild` knows and the wires do not say, so that the graph's hash can cover it.
         self.outline: list[str] = []
         self._fresh: dict[Base, int] = {}
-        self.rebuild = self._plan(value)
+        self._pairs: dict[int, int] = {}  # where the two parts of each fresh complex array are
+        plan = self._plan(value)
+        self.rebuild = _after_interleaving(plan, self._pairs) if self._pairs else plan
 
     def _send(self, wire: Wire) -> int:
         self.wires.append(wire)
@@ -62,11 +66,15 @@ class Results:
         self._context.refuse(f"returning {describe(value)} is not supported")
 
     def _number(self, number: Number) -> Rebuild:
-        at, shown = self._send(number.wire), self._send(number.shown) if number.shown else None
+        at, *imaginary = map(self._send, parts_of(number.wire))
+        shown = self._send(number.shown) if number.shown else None
         own, modulus = RUNG[number.dtype.kind], 1 << 8 * number.dtype.itemsize
 
         def rebuild(outputs: Sequence[Any], _: Arguments) -> Any:
             rung = own if shown is None else outputs[shown]
+            if rung == RUNG["c"]:
+                value = complex(outputs[at], outputs[imaginary[0]])
+                return value if number.weak else number.dtype.type(value)
             if number.weak or rung != own:
                 return (bool, int, float)[rung](outputs[at])
             unsigned = number.dtype.kind == "u"
@@ -98,8 +106,18 @@ class Results:
 
         return rebuild
 
+    def _complex_base(self, real: Base, imaginary: Base) -> Rebuild:
+        parts = self._base(real), self._base(imaginary)
+        if real in self._fresh:
+            self._pairs[self._fresh[real]] = self._fresh[imaginary]
+
+        def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
+            return _original(_joined(*(part(outputs, given) for part in parts)), given)
+
+        return rebuild
+
     def _view(self, view: View) -> Rebuild:
-        base = self._base(view.base)
+        base = self._complex_base(*view.bases) if view.imaginary else self._base(view.base)
         if self._context.is_whole(view):
             return base
         offsets = [*map(self._send, view.offsets)]
@@ -116,15 +134,45 @@ class Results:
                 for along, step, _ in axes
             ]
             start = array[tuple(slice(outputs[at], None) for at in offsets)]
-            result = as_strided(start, shape, strides)
-            same = (
-                each
-                for each in given.originals
-                if each.__array_interface__ == result.__array_interface__
-            )
-            return next(same, result)
+            return _original(as_strided(start, shape, strides), given)
 
         return rebuild
+
+
+def _original(array: np.ndarray, given: Arguments) -> np.ndarray:
+    """The caller's own object, if it has one for just these elements."""
+    interface = array.__array_interface__
+    return next((each for each in given.originals if each.__array_interface__ == interface), array)
+
+
+def _joined(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
+    """The complex array with these parts: their own memory, if they lie side by side in it."""
+    dtype = np.dtype(real.dtype.char.upper())
+    adjacent = imaginary.ctypes.data - real.ctypes.data == real.itemsize
+    if adjacent and real.strides == imaginary.strides and real.size:
+        changed = {"typestr": dtype.str, "descr": dtype.descr, "strides": real.strides}
+        owner = SimpleNamespace(__array_interface__=real.__array_interface__ | changed, part=real)
+        return np.asarray(owner)
+    return _interleaved(real, imaginary)
+
+
+def _interleaved(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
+    array = np.empty(real.shape, real.dtype.char.upper())
+    array.real, array.imag = real, imaginary
+    return array
+
+
+def _after_interleaving(plan: Rebuild, pairs: dict[int, int]) -> Rebuild:
+    """Each complex array is laid out once and first, so that all its views share its memory."""
+
+    def rebuild(outputs: Sequence[Any], given: Arguments) -> Any:
+        outputs = list(outputs)
+        for real, imaginary in pairs.items():
+            array = _interleaved(outputs[real], outputs[imaginary])
+            outputs[real], outputs[imaginary] = array.real, array.imag
+        return plan(outputs, given)
+
+    return rebuild
 
 
 def _outlined(value: Value) -> str:

@@ -87,8 +87,7 @@ def _as_vector(context: Context, view: View) -> View | None:
 def _frozen_copy(context: Context, view: View) -> View:
     """Where no write follows, it does not matter whether NumPy copies."""
     result = views.flattened(context, view)
-    for each in (view, result):
-        context.freeze(each.base, _RESHAPED)
+    context.freeze_with_copy(view, result, _RESHAPED)
     return result
 
 

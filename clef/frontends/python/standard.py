@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, indexing, numbers, numerics, ufuncs
+from clef.frontends.python import (
+    complex_numbers,
+    creation,
+    dense,
+    indexing,
+    numbers,
+    numerics,
+    ufuncs,
+)
 from clef.frontends.python.context import Context
 from clef.frontends.python.joins import Boundary
 from clef.frontends.python.patterns import join, pattern_of
@@ -24,12 +32,15 @@ from clef.frontends.python.values import (
     View,
     Zipped,
     describe,
+    is_complex,
 )
 from clef.hypergraph.graph import Wire
 
 
 def operator(context: Context, ufunc: np.ufunc, operands: list[Value]) -> Value:
     """One of Python's operators, on numbers or arrays."""
+    if complex_numbers.is_pythons(operands):
+        return complex_numbers.operator(context, ufunc, operands)
     if all(isinstance(each, Number) and each.weak for each in operands):
         return numbers.python_operator(context, ufunc, operands)
     if not any(_is_numpys(each) for each in operands):
@@ -102,7 +113,7 @@ def total(context: Context, values: Value, start: Value = None) -> Value:
     if isinstance(values, tuple | list):
         items = [start, *values]
         if all(isinstance(each, Number) and each.weak for each in items):
-            if any(each.dtype == FLOAT for each in items):
+            if any(each.dtype == FLOAT for each in items) and not any(map(is_complex, items)):
                 return _compensated(context, items)
         elif sum(isinstance(e, Number) and e.weak and e.dtype == FLOAT for e in items) > 1:
             context.refuse("a sum of both Python's floats and NumPy's values is not supported")
@@ -258,5 +269,5 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     divmod: divide_with_remainder,
     isinstance: is_instance,
     ord: _code_point,
-    **{np.dtype(code).type: partial(scalar_type, np.dtype(code)) for code in "?bBhHiIlLfd"},
+    **{np.dtype(code).type: partial(scalar_type, np.dtype(code)) for code in "?bBhHiIlLfdFD"},
 }

@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from clef.frontends.python import indexing, iteration, library, numerics
+from clef.frontends.python import complex_parts, indexing, iteration, library, numerics, shapes
 from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
 from clef.frontends.python.liveness import Liveness, Names, assigned_names
 from clef.frontends.python.loops import TypeChangeError
-from clef.frontends.python.values import UNBOUND, Value, View, Zipped, describe
+from clef.frontends.python.values import UNBOUND, Value, Variable, View, Zipped, describe, leaves
 from clef.hypergraph.graph import Wire
 
 # Up to this depth, what follows a conditional exit goes inside the branch, where the prover
@@ -68,8 +68,8 @@ class Statements(Expressions):
         statement = body[position]
         with self.at(statement), self._discarding():
             if isinstance(statement, ast.If) and self.builder.scope.depth < _DEEPEST_CONTINUATION:
-                leaves = [_always_leaves(arm) for arm in (statement.body, statement.orelse)]
-                if leaves[0] != leaves[1]:
+                exits = [_always_leaves(arm) for arm in (statement.body, statement.orelse)]
+                if exits[0] != exits[1]:
                     self._if(statement, body[position + 1 :], self.liveness.after[body[-1]])
                     return len(body)
             self.statement(statement)
@@ -135,7 +135,9 @@ class Statements(Expressions):
                 continue
             if name not in modules or alias.name == "*":
                 what = "import *" if name in modules else f"the module {name}"
-                self.refuse(f"{what} is not supported; a script may import math, numpy and sys")
+                self.refuse(
+                    f"{what} is not supported; a script may import math, cmath, numpy and sys"
+                )
             if isinstance(node, ast.ImportFrom):
                 value = library.attribute(self, modules[name], alias.name)
                 self.bind(alias.asname or alias.name, value)
@@ -161,8 +163,40 @@ class Statements(Expressions):
                 case ast.Subscript(array, key):
                     view = self._array(array)
                     indexing.assign_item(self, view, self.operand(key), self.present(value))
+                case ast.Attribute(owner, part) if part in complex_parts.ATTRIBUTES:
+                    complex_parts.assign(self, self.operand(owner), part, self.present(value))
+                case ast.Attribute(ast.Name() as named, "shape"):
+                    self._assign_shape(named, self.present(value))
                 case _:
                     self.unsupported(target)
+
+    def _assign_shape(self, name: ast.Name, shape: Value) -> None:
+        """It changes the array object itself, so it is a new view only if no one else has that."""
+        with self._discarding():
+            view = self.operand(name)
+        if not isinstance(view, View):
+            self.refuse(f"the shape of {describe(view)} cannot be assigned to")
+        variable = self.variable(name.id)
+        if self._is_shared(view, variable):
+            self.refuse("this array may have another name, so its shape cannot be set; use reshape")
+        reshaped = shapes.reshape(self, view, shape)
+        if reshaped.base is not view.base:
+            self.refuse("this array may not be contiguous, so its shape cannot be set; use reshape")
+        self.store(variable, reshaped)
+
+    def _is_shared(self, view: View, variable: Variable) -> bool:
+        bases, constants = [view.base, *self.state.aliases[view.base]], self.builder.constants
+
+        def may_be_it(other: Value) -> bool:
+            if not isinstance(other, View) or (other.rank, other.dtype) != (view.rank, view.dtype):
+                return False
+            starts = zip(other.offsets, view.offsets, strict=False)
+            apart = any(a is not b and a in constants and b in constants for a, b in starts)
+            return other.base in bases and not apart
+
+        others = {each for base in bases for each in base.holders if each.frame.is_open}
+        held = leaves([self.state.variables[each] for each in others - {variable}])
+        return any(b.visible or b in self.temporaries for b in bases) or any(map(may_be_it, held))
 
     def _array(self, node: ast.expr) -> View:
         value = self.operand(node)
@@ -197,6 +231,9 @@ class Statements(Expressions):
                 self, self._array(node.target.value), self.operand(node.target.slice)
             )
             place.write(updated(place.read()))
+        elif node.target.attr in complex_parts.ATTRIBUTES:
+            owner, part = self.operand(node.target.value), node.target.attr
+            complex_parts.assign(self, owner, part, updated(library.attribute(self, owner, part)))
         else:
             self.unsupported(node.target)
 

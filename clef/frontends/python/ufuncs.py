@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clef.frontends.python.values import scalar_of
+from clef.frontends.python.values import Pair, from_parts, part_dtype, parts_of, scalar_of
 from clef.hypergraph.builder import Builder
+from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.scalars import LIBRARY_FUNCTIONS
 from clef.hypergraph.types import I1, I64
@@ -17,6 +18,8 @@ type Kernel = Callable[..., Wire]
 
 def cast(builder: Builder, wire: Wire, source: np.dtype, target: np.dtype) -> Wire:
     """What `astype` does."""
+    if "c" in (source.kind, target.kind):
+        return _cast_complex(builder, wire, source, target)
     old, new = scalar_of(source), scalar_of(target)
     if old is new:
         return wire
@@ -37,7 +40,24 @@ def cast(builder: Builder, wire: Wire, source: np.dtype, target: np.dtype) -> Wi
     return builder.scalar(name, wire, to=new)
 
 
+def _cast_complex(builder: Builder, wire: Wire, source: np.dtype, target: np.dtype) -> Wire:
+    if target.kind == "b":
+        return truth(builder, "c", wire)
+    if target.kind != "c":
+        cause = f"a complex number would lose its imaginary part as {target}; take its .real"
+        raise Refusal(cause, builder.location)
+    parts = [cast(builder, e, part_dtype(source), part_dtype(target)) for e in parts_of(wire)]
+    return Pair(parts[0], parts[1] if parts[1:] else builder.constant(0, parts[0].type))
+
+
+def select(builder: Builder, condition: Wire, then: Wire, otherwise: Wire) -> Wire:
+    pairs = zip(parts_of(then), parts_of(otherwise), strict=True)
+    return from_parts(builder.select(condition, *pair) for pair in pairs)
+
+
 def truth(builder: Builder, kind: str, wire: Wire) -> Wire:
+    if kind == "c":
+        return builder.any_of(*(truth(builder, "f", part) for part in parts_of(wire)))
     return wire if kind == "b" else builder.compare("une" if kind == "f" else "ne", wire, 0)
 
 
@@ -70,6 +90,8 @@ OPERATIONS: dict[np.ufunc, tuple[str, ...]] = {
     **{ufunc: ("", "", "", name) for name, ufunc in LIBRARY_FUNCTIONS.items()},
 }
 
+LOGICAL = (np.logical_and, np.logical_or, np.logical_xor, np.logical_not)
+
 ORDERS = {
     np.equal: "eq", np.not_equal: "ne", np.less: "lt",
     np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge",
@@ -77,7 +99,8 @@ ORDERS = {
 
 
 def operation(ufunc: np.ufunc, kind: str) -> str:
-    return OPERATIONS[ufunc]["biuf".index(kind)]
+    """For complex numbers, it is the name that `dense.fold` takes."""
+    return OPERATIONS[ufunc]["biuf".index(kind.replace("c", "f"))]
 
 
 def _direct(ufunc: np.ufunc) -> Kernel:
@@ -168,6 +191,8 @@ KERNELS: dict[np.ufunc, Kernel] = {
     np.remainder: _division(1, "floormodsi", "remui"),
     np.negative: _negative,
     np.positive: lambda _, __, x: x,
+    np.conjugate: lambda _, __, x: x,
+    np.reciprocal: lambda builder, _, x: builder.scalar("divf", 1, x),
     np.absolute: _absolute,
     np.sign: _sign,
     np.invert: lambda builder, _, x: builder.scalar("xori", x, -1),

@@ -6,8 +6,8 @@ object that is known when compiling: a string, None, a module, a dtype, a functi
 
 import ast
 import inspect
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -22,8 +22,9 @@ type Value = Any
 BOOL: np.dtype = np.dtype(bool)
 INT: np.dtype = np.dtype(np.int64)
 FLOAT: np.dtype = np.dtype(np.float64)
+COMPLEX: np.dtype = np.dtype(np.complex128)
 # Python's numeric tower, as `Number.shown` counts it.
-RUNG = {"b": 0, "i": 1, "u": 1, "f": 2}
+RUNG = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 serials = count()
 
@@ -36,20 +37,45 @@ UNBOUND = Unbound()
 
 
 def is_supported(dtype: np.dtype) -> bool:
-    return dtype.isnative and (dtype.kind in "biu" or dtype in (np.float32, np.float64))
+    return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fdFD")
 
 
 def scalar_of(dtype: np.dtype) -> Scalar:
+    assert dtype.kind != "c", "the IR has only the parts of a complex number"
     if dtype.kind == "b":
         return I1
     return Scalar(f"{'f' if dtype.kind == 'f' else 'i'}{dtype.itemsize * 8}")
+
+
+def part_dtype(dtype: np.dtype) -> np.dtype:
+    """The type of each part of a number. A real one is its own only part."""
+    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
+class Pair(Wire):
+    """What stands for the wire of a complex number. No operation takes it: only its parts."""
+
+    __slots__ = ("imag", "real")
+
+    def __init__(self, real: Wire, imag: Wire) -> None:
+        super().__init__(real.type)
+        self.real, self.imag = real, imag
+
+
+def parts_of(wire: Wire) -> tuple[Wire, ...]:
+    return (wire.real, wire.imag) if isinstance(wire, Pair) else (wire,)
+
+
+def from_parts(parts: Iterable[Wire]) -> Wire:
+    first, *rest = parts
+    return Pair(first, *rest) if rest else first
 
 
 @dataclass(frozen=True)
 class Number:
     wire: Wire
     dtype: np.dtype
-    weak: bool = False  # Python's own bool, int or float, which NumPy promotes weakly
+    weak: bool = False  # Python's own kind of number, which NumPy promotes weakly
     # Where paths with different kinds of number meet, the rung that Python would print.
     shown: Wire | None = None
 
@@ -88,6 +114,8 @@ class View:
 
     The map gives a coordinate for each axis of the base; or, after a reshape, just one, which
     counts the base's elements in row-major order.
+
+    A complex array has a real base for each part. The two have one shape, and are made together.
     """
 
     base: Base
@@ -95,10 +123,19 @@ class View:
     axes: tuple[Axis, ...]
     checked: bool = False  # an offset is in range only if a check at run time passed
     row_major: bool = True  # whether NumPy is known to lay the base out as we do
+    imaginary: Base | None = None
 
     @property
     def dtype(self) -> np.dtype:
-        return self.base.dtype
+        return np.dtype(self.base.dtype.char.upper()) if self.imaginary else self.base.dtype
+
+    @property
+    def bases(self) -> tuple[Base, ...]:
+        return (self.base, self.imaginary) if self.imaginary else (self.base,)
+
+    @property
+    def parts(self) -> "tuple[View, ...]":
+        return tuple(replace(self, base=base, imaginary=None) for base in self.bases)
 
     @property
     def shape(self) -> tuple[Wire, ...]:
@@ -227,7 +264,11 @@ def leaves(value: Value) -> Iterator[Value]:
 def bases_in(value: Value) -> list[Base]:
     if isinstance(value, Number):
         return []
-    return [each.base for each in leaves(value) if isinstance(each, View)]
+    return [base for each in leaves(value) if isinstance(each, View) for base in each.bases]
+
+
+def is_complex(value: Value) -> bool:
+    return isinstance(value, Number | View) and value.dtype.kind == "c"
 
 
 def assigned_value(result: Value) -> Value:
@@ -241,7 +282,7 @@ def describe(value: Value) -> str:
     """A value's kind, for messages."""
     match value:
         case Number(weak=True):
-            return {"b": "a bool", "i": "an int", "f": "a float"}[value.dtype.kind]
+            return ("a bool", "an int", "a float", "a complex number")[RUNG[value.dtype.kind]]
         case Number():
             return f"a {value.dtype} scalar"
         case View():

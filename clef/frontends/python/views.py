@@ -7,7 +7,15 @@ from functools import partial
 import numpy as np
 
 from clef.frontends.python.context import Context
-from clef.frontends.python.values import Axis, Base, View, scalar_of
+from clef.frontends.python.values import (
+    Axis,
+    Base,
+    View,
+    from_parts,
+    part_dtype,
+    parts_of,
+    scalar_of,
+)
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I64, Array
@@ -44,9 +52,18 @@ def located(context: Context, view: View, indices: Wires) -> list[Wire]:
 
 
 def read(context: Context, view: View, indices: Wires) -> Wire:
-    inputs = [context.current(view.base), *located(context, view, indices)]
-    name = "gather" if view.checked else "index"
-    return context.builder.add(name, inputs, [scalar_of(view.dtype)])[0]
+    arrays, at = [*map(context.current, view.bases)], located(context, view, indices)
+    name, types = "gather" if view.checked else "index", [scalar_of(view.base.dtype)]
+    return from_parts(context.builder.add(name, [array, *at], types)[0] for array in arrays)
+
+
+def by_parts(dtype: np.dtype, element: Element, make: Callable[[Element], Wire]) -> Wire:
+    """What `make` builds from real elements, once for each part of these."""
+
+    def part(which: int, at: Wires) -> Wire:
+        return parts_of(element(at))[which]
+
+    return from_parts(make(partial(part, which)) for which in range(1 + (dtype.kind == "c")))
 
 
 def tabulate(
@@ -57,9 +74,13 @@ def tabulate(
     like: Sequence[View] = (),
 ) -> View:
     """A new array. NumPy would lay it out as the arrays that it is `like`."""
-    body = context.builder.region([I64] * len(shape), lambda *at: [element(at)])
-    type_ = Array(scalar_of(dtype), len(shape))
-    (wire,) = context.builder.add("tabulate", shape, [type_], None, [body])
+    type_ = Array(scalar_of(part_dtype(dtype)), len(shape))
+
+    def array(part: Element) -> Wire:
+        body = context.builder.region([I64] * len(shape), lambda *at: [part(at)])
+        return context.builder.add("tabulate", shape, [type_], None, [body])[0]
+
+    wire = by_parts(dtype, element, array)
     return context.new_array(wire, dtype, shape, row_major=all(map(is_row_major, like)))
 
 
@@ -69,7 +90,8 @@ def is_row_major(view: View) -> bool:
 
 
 def uninitialised(context: Context, shape: Wires, dtype: np.dtype) -> View:
-    anything = context.builder.pure("undefined", (), scalar_of(dtype))
+    part = context.builder.pure("undefined", (), scalar_of(part_dtype(dtype)))
+    anything = from_parts([part] * (1 + (dtype.kind == "c")))
     return tabulate(context, shape, dtype, lambda _: anything)
 
 
@@ -86,13 +108,30 @@ def flattened(context: Context, view: View) -> View:
 
 def store(
     context: Context,
-    base: Base,
+    target: View,
     shape: Wires,
     point: Callable[[Wires], Wires],
     *,
     distinct: bool = True,
 ) -> None:
     """Write at each index of `shape`; `point` gives the base's coordinates, then the element."""
+
+    def part(which: int, at: Wires) -> Wires:
+        *coordinates, element = point(at)
+        return [*coordinates, parts_of(element)[which]]
+
+    # Each part and each alias must see the old values, so none is replaced until all are computed.
+    after: dict[Base, Wire] = {}
+    for which, base in enumerate(target.bases):
+        after |= _written(context, base, shape, partial(part, which), distinct=distinct)
+    for each, wire in after.items():
+        context.state.contents[each] = wire
+
+
+def _written(
+    context: Context, base: Base, shape: Wires, point: Callable[[Wires], Wires], *, distinct: bool
+) -> dict[Base, Wire]:
+    """What a base and its aliases hold after a write."""
     builder, aliases = context.builder, context.state.aliases[base]
     for each in (base, *aliases):
         if each.frozen:
@@ -109,14 +148,11 @@ def store(
     def mirrored(same: Wire, old: Wire) -> Wire:
         return builder.branch(same, lambda: [update(old)], lambda: [old])[0]
 
-    # Every alias must see the old values, so none is replaced until all are computed.
-    after = {
+    return {
         each: context.changed(each, partial(mirrored, same))
         for each, same in {base: context.true, **aliases}.items()
         if not each.read_only
     }
-    for each, wire in after.items():
-        context.state.contents[each] = wire
 
 
 def transposed(view: View, order: Sequence[int] | None = None) -> View:

@@ -83,7 +83,22 @@ def sign_width(x: float) -> int:
     return int(math.copysign(1.0, x) < 0.0 and not math.isnan(x))
 
 
-def write_float(x: float | np.floating) -> None:
+def write_complex(x: float | np.floating, y: float | np.floating, bracketed: bool) -> None:
+    """Write `str(complex(x, y))`."""
+    both = x != 0 or sign_width(float(x)) == 1
+    if both:
+        if bracketed:
+            write_byte(ord("("))
+        write_float(x, 0)
+        if sign_width(float(y)) == 0:
+            write_byte(ord("+"))
+    write_float(y, 0)
+    write_byte(ord("j"))
+    if both and bracketed:
+        write_byte(ord(")"))
+
+
+def write_float(x: float | np.floating, least_decimals: int = 1) -> None:
     """Write `str(x)`."""
     size = abs(float(x))
     if sign_width(float(x)) == 1:
@@ -96,7 +111,11 @@ def write_float(x: float | np.floating) -> None:
         digits, count, exponent = to_decimal(x, 1, MOST_DIGITS)
         limit = 1e6 if isinstance(x, np.float32) else 1e16
         if size == 0.0 or (size >= 1e-4 and size < limit):
-            write_positional(digits, count, exponent, max(count - 1 - exponent, 1))
+            decimals = max(count - 1 - exponent, least_decimals)
+            if decimals > 0:
+                write_positional(digits, count, exponent, decimals)
+            else:
+                write_digits(digits, count, 0, exponent + 1)
         else:
             if count == 1:
                 write_byte(ord("0") + digits)

@@ -1,5 +1,6 @@
 """Built-in functions that are loops. Unlike the printing code, these are inlined and checked."""
 
+import cmath
 import math
 
 import numpy as np
@@ -125,6 +126,17 @@ def is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0)
         raise ValueError("tolerances must be non-negative")
     a, b = float(a), float(b)
     if math.isinf(a) or math.isinf(b):
+        return a == b
+    return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+
+
+def is_close_complex(
+    a: complex, b: complex, *, rel_tol: float = 1e-9, abs_tol: float = 0.0
+) -> bool:
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
+    a, b = complex(a), complex(b)
+    if cmath.isinf(a) or cmath.isinf(b):
         return a == b
     return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
