@@ -14,6 +14,7 @@ NAN, INF = np.nan, np.inf
 VECTOR, MATRIX, CUBE = ramp(7), ramp(3, 4), ramp(2, 3, 4)
 SQUARE = ramp(4, 4) + np.eye(4)[::-1] * 30
 DEFINITE = SQUARE @ SQUARE.T
+HOLED = np.array([5, -9, NAN, 0, 2.5, -5, 5, INF])
 SERIALS = count()
 
 # An expression in `a` and `b`, and the values that they take.
@@ -34,9 +35,105 @@ CASES = {
         (DEFINITE + np.triu(SQUARE, 1) / 9, 0),
         (-DEFINITE, 0),
     ],
+    "np.histogram(a, b)": [
+        (np.linspace(0.1, 0.8, 15), 7),
+        (np.linspace(0.1, 0.8, 15, dtype=np.float32), 7),
+        (CUBE.astype(np.int8), 3),
+        (np.ones(3), 2),
+        (VECTOR[:0], 3),
+        (np.array([1, NAN]), 2),
+        (VECTOR, 0),
+    ],
+    "np.histogram(a, 4, (-5, b), True, a * a)": [(HOLED, 5), (HOLED, -5), (HOLED, -6)],
+    "np.histogram(a, b), np.histogram(a, b, weights=np.arange(len(a)))": [
+        (HOLED, np.array(edges)) for edges in ([-9, 0, 5, 5], [1, 0, 2, 3], [0])
+    ],
+    "np.cov(a), np.cov(a, rowvar=False, bias=True), np.corrcoef(a, b)": [
+        (MATRIX, VECTOR[:4]),
+        (MATRIX[:, :1], VECTOR[:1]),
+    ],
+    "np.cov(a) + 0, np.cov(a, b, ddof=2), np.corrcoef(a)": [(VECTOR, VECTOR**2)],
+    "np.einsum('ij,kj', a, b), np.einsum('ij,ij->i', a, b), np.einsum('ba', a)": [
+        (MATRIX, MATRIX.astype(np.int8)),
+        (MATRIX > 0, MATRIX[:, :1] > 0),
+        (MATRIX, MATRIX.T),
+    ],
+    "np.einsum('ii', a), np.einsum('ii->i', a), np.einsum('...j,jk,k->...', b, a, a[0])": [
+        (SQUARE, CUBE),
+        (MATRIX.T, CUBE),
+    ],
+    "a.argmax(1, keepdims=True), a.argmin(keepdims=True), np.ptp(a, 0, keepdims=True)": [(CUBE, 0)],
+    "np.count_nonzero(a, (0, 2), keepdims=True), np.logical_or.reduce(a)": [(CUBE, 0)],
+    "np.median(a, 0, keepdims=True), np.median(b)": [(CUBE, HOLED), (CUBE[:0], VECTOR)],
+    "a.cumsum(-1), np.cumprod(a, 1, np.int8), a.cumsum(), np.maximum.accumulate(b)": [
+        (CUBE.astype(np.int8), HOLED),
+        (CUBE[:, :0], VECTOR[:0]),
+    ],
+    "np.tile(a, (2, 1, b)), np.tile(a, b), np.roll(a, (1, b), (0, 1)), np.roll(a, -b)": [
+        (MATRIX, 2),
+        (MATRIX, 0),
+    ],
+    "np.diff(a, b), np.diff(a > 0, axis=0)": [(MATRIX, n) for n in (0, 1, 2, 5, -1)],
+    "np.stack((a, b), -1), np.concatenate((a, b), None), np.moveaxis(a, 0, -1)": [(CUBE, CUBE)],
+    "tuple([np.linalg.norm(a, p, 1, True) for p in (None, 0, 1, 3, np.inf)])": [
+        (MATRIX, 0),
+        (MATRIX[:, :0], 0),
+    ],
+    "tuple([np.linalg.norm(a, p, (2, 0)) for p in ('fro', 1, -1, np.inf, -np.inf)])": [(CUBE, 0)],
+    "np.squeeze(a), b.squeeze(0)": [(CUBE[:1, :, :1], MATRIX[:1]), (MATRIX, MATRIX)],
+    "np.searchsorted(a, b), a.searchsorted(5, side='right')": [
+        (np.sort(HOLED), HOLED),
+        (VECTOR[:0], MATRIX),
+    ],
+    "np.interp(a, [-5, 0, 5], b), np.interp(7, [0, 1, 2], b, right=-1)": [
+        (HOLED, VECTOR[:3]),
+        (HOLED, np.array([INF, 1, INF])),
+        (HOLED, VECTOR),
+    ],
+    "tuple([np.convolve(a, b, mode) for mode in ('full', 'same', 'valid')])": [
+        (VECTOR, VECTOR[:4]),
+        (VECTOR[:2], VECTOR),
+        (VECTOR[:0], VECTOR),
+    ],
+    "np.cross(a, b)": [(MATRIX.T, VECTOR[:3]), (VECTOR[:3], VECTOR[3:6]), (VECTOR[:2], VECTOR[:2])],
+    "np.gradient(a), np.gradient(a, b, axis=1, edge_order=2)": [
+        (MATRIX.astype(np.int8), 0.5),
+        (MATRIX[:, :2], 1.0),
+    ],
+    "np.pad(a, b), np.pad(a, ((0, 1), (b, 2)), constant_values=(7, 8))": [
+        (MATRIX, 1),
+        (MATRIX, -1),
+    ],
+    "np.pad(a, (b, 1), 'edge'), np.pad(a, b, mode='wrap')": [(MATRIX, 5), (MATRIX[:0], 1)],
+    "sum(a * b for a in a if a > 0), sum([i * j for i in range(b) for j in range(i)], 1)": [
+        (VECTOR, 4),
+    ],
+    "sum(0.1 for _ in range(b)) == 1, sum(row for row in a)": [(MATRIX, 10)],
+    "min(x for x in a), max([i * x for i, x in enumerate(a) if i < b])": [(HOLED, 3), (HOLED, 0)],
+    "any(a[i] > 0 for i in range(b)), all(x for x in a)": [(VECTOR, 99), (-abs(VECTOR), 99)],
+    "any([a[i] > 0 for i in range(b)])": [(VECTOR, 99), (VECTOR, 3)],
+    "np.array([i * i for i in range(b)]), np.array([x for x in a if x > -8], np.float32)": [
+        (VECTOR, 3),
+    ],
+    "np.array([[i + j for j in range(b)] for i in range(a)])": [(6, 3)],
+    "np.array([a[:i] for i in range(2, b)]), np.array([(x, 1) for x in a])": [
+        (VECTOR, 3),
+        (VECTOR, 4),
+    ],
+    "1 if b == 0 else sum(f(a, i) for i in range(b))": [(0, 4)],
 }
 
 REFUSED = {
+    "np.linalg.norm(a, 2)": "matrix norm",
+    "np.histogram(a, 'auto')": "bins",
+    "np.pad(a, 1, 'reflect')": "modes",
+    "np.gradient(a[0], a[1])": "spacing",
+    "np.einsum('ij->k', a)": "output",
+    "np.einsum('ijk', a)": "dimensions",
+    "[x for x in a]": "comprehension",
+    "np.array(x for x in a)": "generator",
+    "max((x for x in a[0]), default=0)": "arguments",
+    "sum((y := x) for x in a)": ":=",
     "np.linalg.inv(a[None])": "one matrix",
     "np.mgrid[0:2, 1]": "slices",
     "np.repeat(a, 2, axis=2)": "out of bounds",
@@ -86,3 +183,18 @@ def test_factorisations_of_several_panels(function_of):
 def test_refusals_give_place_and_cause(function_of, expression):
     with pytest.raises(Refusal, match=rf"routine\d+\.py:3:.*{REFUSED[expression]}"):
         clef.jit(function_of(expression)).interpret(MATRIX, 2, stage="source")
+
+
+def test_a_product_in_einsum_is_a_contraction(function_of):
+    function = function_of("np.einsum('ki,jk->ji', a, b)")
+    assert "contract" in names(compiled(function, MATRIX, MATRIX.T).source)
+
+
+def test_a_comprehension_has_its_own_variables():
+    def scoped(a):
+        i, total = 7, 0.0
+        for k in range(3):
+            total += sum(a[i] * k for i in range(len(a)))
+        return i, total
+
+    check(scoped, [(VECTOR,)], stages=("source",), native=False)

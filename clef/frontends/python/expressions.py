@@ -53,9 +53,8 @@ OPERATORS: dict[type[ast.AST], np.ufunc] = {
 
 # What is refused, in the words of its users.
 CONSTRUCTS = {
-    "Dict": "a dictionary", "Set": "a set", "ListComp": "a comprehension",
-    "SetComp": "a comprehension", "DictComp": "a comprehension",
-    "GeneratorExp": "a generator expression", "Yield": "yield", "YieldFrom": "yield",
+    "Dict": "a dictionary", "Set": "a set", "SetComp": "a set", "DictComp": "a dictionary",
+    "Yield": "yield", "YieldFrom": "yield",
     "Await": "await", "Starred": "unpacking with *",
     "ClassDef": "a class", "Try": "try", "TryStar": "try", "With": "with", "Match": "match",
     "Delete": "del of anything but a name", "AsyncFunctionDef": "async",
@@ -79,6 +78,16 @@ class Expressions(Loops):
     translated: set[ast.expr]
 
     def call(self, callee: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        raise NotImplementedError
+
+    def inline(self, closure: Closure, arguments: dict[str, Value]) -> Value:
+        raise NotImplementedError
+
+    def comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        raise NotImplementedError
+
+    def consumed(self, callee: Value, node: ast.Call) -> Value:
+        """The result of a call that takes in a comprehension, or None for any other call."""
         raise NotImplementedError
 
     @contextmanager
@@ -212,6 +221,8 @@ class Expressions(Loops):
                 return slice(*(part and self.expression(part) for part in (lower, upper, step)))
             case ast.Call():
                 return self._call(node)
+            case ast.ListComp() | ast.GeneratorExp():
+                return self.comprehension(node)
             case ast.Lambda():
                 return self.closure(node)
             case ast.JoinedStr(parts):
@@ -244,13 +255,20 @@ class Expressions(Loops):
             self.store(Variable(defaults, name), value)
         return Closure(node, frame, defaults, tuple(values))
 
-    def _call(self, node: ast.Call) -> Value:
-        held = len(self.temporaries)
-        callee, given, named = self.operand(node.func), self.items(node.args), {}
+    def keywords(self, node: ast.Call) -> dict[str, Value]:
+        named = {}
         for keyword in node.keywords:
             if keyword.arg is None:
                 self.refuse("unpacking with ** is not supported")
             named[keyword.arg] = self.expression(keyword.value)
+        return named
+
+    def _call(self, node: ast.Call) -> Value:
+        held = len(self.temporaries)
+        callee = self.operand(node.func)
+        if (result := self.consumed(callee, node)) is not None:
+            return result
+        given, named = self.items(node.args), self.keywords(node)
         if not library.is_known(callee):
             del self.temporaries[held:]  # the parameters hold them now
             return self.usable(self.call(callee, given, named), "the result of this call")

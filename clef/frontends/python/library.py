@@ -17,9 +17,11 @@ from clef.frontends.python import (
     creation,
     delegation,
     dense,
+    einsum,
     formats,
     grids,
     maths,
+    norms,
     numbers,
     numerics,
     printing,
@@ -50,6 +52,8 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **reductions.FUNCTIONS,
     **grids.FUNCTIONS,
     **delegation.FUNCTIONS,
+    np.einsum: einsum.einsum,
+    np.linalg.norm: norms.norm,
     **maths.FUNCTIONS,
     **complex_parts.FUNCTIONS,
     **standard.FUNCTIONS,
@@ -87,7 +91,7 @@ def _item(context: Context, a: Value) -> Number:
 
 
 _AS_FUNCTIONS = """sum prod max min any all mean var std argmax argmin trace dot clip round ravel
-    cumsum cumprod nonzero swapaxes repeat"""
+    cumsum cumprod nonzero swapaxes repeat squeeze searchsorted"""
 
 METHODS: dict[str, Callable[..., Value]] = {
     **{name: FUNCTIONS[getattr(np, name)] for name in _AS_FUNCTIONS.split()},

@@ -18,7 +18,9 @@ def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:
     while pending:
         node = pending.pop()
         yield node
-        if not isinstance(node, _SCOPES):
+        if isinstance(node, ast.comprehension):
+            pending.extend([node.iter, *node.ifs])  # its target is a variable of its own
+        elif not isinstance(node, _SCOPES):
             pending.extend(ast.iter_child_nodes(node))
 
 

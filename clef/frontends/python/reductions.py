@@ -1,13 +1,15 @@
 """NumPy's functions that combine the elements along axes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clef.frontends.python import creation, dense, indexing, numbers, ufuncs, views
 from clef.frontends.python.context import Context
+from clef.frontends.python.prelude import sequences
 from clef.frontends.python.values import BOOL, FLOAT, INT, Number, Value, View
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
@@ -21,11 +23,15 @@ def _reduced(
         return Number(numbers.widened(context, operand, dtype), dtype)
     axes = indexing.normalised_axes(context, axis, operand.rank)
     result = dense.reduce_axes(context, ufunc, operand, axes, dtype)
+    return kept(context, result, operand.rank, axes, keepdims)
+
+
+def kept(context: Context, result: Value, rank: int, axes: Sequence[int], keepdims: Value) -> Value:
+    """With `keepdims`, a reduction's result has the reduced axes still, each of extent 1."""
     if keepdims is None or not context.known(keepdims, "keepdims"):
         return result
     if isinstance(result, Number):
-        wire = result.wire
-        return views.tabulate(context, [context.one] * operand.rank, dtype, lambda _: wire)
+        return creation.full(context, (context.number(1),) * rank, result)
     for each in sorted(axes):
         result = views.with_new_axes(context, result, each)
     return result
@@ -107,7 +113,10 @@ def deviation(
 
 
 def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
-    def position(context: Context, a: Value, axis: Value = None) -> Value:
+    def position(
+        context: Context, a: Value, axis: Value = None, *, keepdims: Value = None
+    ) -> Value:
+        a = dense.as_view(context, a)
         builder = context.builder
         view = dense.as_vector(context, a) if axis is None else dense.as_view(context, a)
         along = 0 if axis is None else indexing.normalised_axes(context, (axis,), view.rank)[0]
@@ -125,13 +134,37 @@ def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
 
             return dense.fold(context, "minsi", INT, view.shape[-1:], candidate)
 
-        return dense.array_or_scalar(context, view.shape[:-1], INT, first)
+        result = dense.array_or_scalar(context, view.shape[:-1], INT, first)
+        return kept(context, result, a.rank, [along], keepdims)
 
     return position
 
 
-def count_nonzero(context: Context, a: Value, axis: Value = None) -> Value:
-    return _reduced(context, np.add, creation.astype(context, a, BOOL), axis, INT, None)
+def count_nonzero(
+    context: Context, a: Value, axis: Value = None, *, keepdims: Value = None
+) -> Value:
+    return _reduced(context, np.add, creation.astype(context, a, BOOL), axis, INT, keepdims)
+
+
+def _accumulate(
+    ufunc: np.ufunc, context: Context, array: Value, axis: Value = ..., dtype: Value = None
+) -> Value:
+    view = dense.as_view(context, array)
+    wanted = None if dtype is None else creation.as_dtype(context, dtype, view.dtype)
+    try:
+        chosen = ufunc.accumulate(np.ones(1, view.dtype), dtype=wanted).dtype
+    except TypeError:
+        context.refuse(f"NumPy has no {ufunc.__name__}.accumulate for {view.dtype}")
+    along = context.number(0) if axis is ... else axis
+    return context.call_prelude(sequences.running, view, along, ufunc, chosen)
+
+
+def _cumulative(
+    ufunc: np.ufunc, context: Context, a: Value, axis: Value = None, dtype: Value = None
+) -> Value:
+    if axis is None:
+        return _accumulate(ufunc, context, dense.as_vector(context, a), dtype=dtype)
+    return _accumulate(ufunc, context, a, axis, dtype)
 
 
 def trace(context: Context, a: Value) -> Value:
@@ -146,25 +179,13 @@ def trace(context: Context, a: Value) -> Value:
     return Number(total, dtype)
 
 
-def norm(context: Context, x: Value, ord: Value = None, axis: Value = None) -> Value:
-    view = dense.as_view(context, x)
-    dtype = view.dtype if view.dtype.kind == "f" else FLOAT
-    view, order = creation.asarray(context, view, dtype), 2
-    if ord is not None:
-        order = context.builder.constants.get(numbers.as_number(context, ord).wire, 0)
-        of_vectors = len(indexing.normalised_axes(context, axis, view.rank)) == 1
-        if order not in (1, 2, np.inf) or not of_vectors:
-            context.refuse("a norm's order is supported for vectors, and must be 1, 2 or inf")
-    terms = dense.apply_ufunc(context, np.square if order == 2 else np.absolute, [view])
-    total = _reduced(context, np.maximum if order == np.inf else np.add, terms, axis, dtype, None)
-    return dense.apply_ufunc(context, np.sqrt, [total]) if order == 2 else total
-
-
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.add.reduce: _over_first_axis(_accumulation(np.add)),
     np.multiply.reduce: _over_first_axis(_accumulation(np.multiply)),
     np.maximum.reduce: _over_first_axis(_selection(np.maximum)),
     np.minimum.reduce: _over_first_axis(_selection(np.minimum)),
+    np.logical_or.reduce: _over_first_axis(_selection(np.bitwise_or, BOOL)),
+    np.logical_and.reduce: _over_first_axis(_selection(np.bitwise_and, BOOL)),
     np.sum: _accumulation(np.add),
     np.prod: _accumulation(np.multiply),
     np.max: _selection(np.maximum),
@@ -180,5 +201,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.argmin: _arg_extreme(np.minimum),
     np.count_nonzero: count_nonzero,
     np.trace: trace,
-    np.linalg.norm: norm,
+    np.cumsum: partial(_cumulative, np.add),
+    np.cumprod: partial(_cumulative, np.multiply),
+    **{u.accumulate: partial(_accumulate, u) for u in ufuncs.KERNELS if u.nin == 2},
 }

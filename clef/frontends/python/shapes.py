@@ -45,6 +45,32 @@ def expand_dims(context: Context, a: Value, axis: Value) -> View:
     return views.with_new_axes(context, view, position)
 
 
+def move_axis(context: Context, a: Value, source: Value, destination: Value) -> View:
+    view = dense.as_view(context, a)
+    (old,), (new,) = (
+        indexing.normalised_axes(context, (k,), view.rank) for k in (source, destination)
+    )
+    order = [axis for axis in range(view.rank) if axis != old]
+    return views.transposed(view, [*order[:new], old, *order[new:]])
+
+
+def squeeze(context: Context, a: Value, axis: Value = None) -> Value:
+    view = dense.as_view(context, a)
+    for each in sorted(indexing.normalised_axes(context, axis, view.rank), reverse=True):
+        unit = context.builder.compare("eq", view.shape[each], 1)
+        if axis is None and not context.equal(view.shape[each], context.one):
+            message = "the rank of this result depends on an extent that is 1 only at run time"
+            context.require(context.builder.negate(unit), NotImplementedError, message)
+            continue
+        sound = context.require(unit, ValueError, "cannot squeeze an axis whose size is not 1")
+        view = replace(
+            views.picked(context, view, each, context.zero), checked=view.checked or not sound
+        )
+    if view.rank:
+        return view
+    return indexing.Place(context, views.with_new_axes(context, view, 0), context.number(0)).read()
+
+
 def flatten(context: Context, a: Value) -> View:
     return views.flattened(context, dense.as_view(context, a))
 
@@ -157,6 +183,8 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.transpose: transpose,
     np.swapaxes: swap_axes,
     np.expand_dims: expand_dims,
+    np.moveaxis: move_axis,
+    np.squeeze: squeeze,
     np.reshape: reshape,
     np.ravel: ravel,
 }

@@ -9,7 +9,15 @@ from functools import partial
 
 import numpy as np
 
-from clef.frontends.python import complex_parts, indexing, iteration, library, numerics, shapes
+from clef.frontends.python import (
+    complex_parts,
+    comprehensions,
+    indexing,
+    iteration,
+    library,
+    numerics,
+    shapes,
+)
 from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
@@ -246,7 +254,7 @@ class Statements(Expressions):
                 self._while(node, finished)
             else:
                 # Under a name, the subject's array sees writes through its aliases.
-                held = f"<subject {node.lineno}>"
+                held = f"<subject {node.lineno}:{node.col_offset}>"
                 with self._discarding():
                     self.bind(held, self._subject(node.iter))
                 self._for(node, self.value_of(held))
@@ -272,6 +280,19 @@ class Statements(Expressions):
             if variable and is_iterator and self.is_live(variable, self.live(0)):
                 self.refuse(f"this loop uses up the iterator {name!r}, which may be read again")
         return self.operand(node)
+
+    def comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        return comprehensions.listed(self, node, self._subject(node.generators[0].iter))
+
+    def consumed(self, callee: Value, node: ast.Call) -> Value:
+        items = node.args[0] if node.args else None
+        if not isinstance(items, ast.ListComp | ast.GeneratorExp):
+            return None
+        if not any(callee is each for each in comprehensions.CONSUMERS):
+            return None
+        first = self._subject(items.generators[0].iter)
+        given, named = self.items(node.args[1:]), self.keywords(node)
+        return comprehensions.consumed(self, callee, items, first, given, named)
 
     def _while(self, node: ast.While, finished: str) -> None:
         live, assigned = self.live(0), assigned_names([node.test, *node.body])

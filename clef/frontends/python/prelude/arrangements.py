@@ -58,4 +58,109 @@ def repeat(a: Array, repeats: int | Array, axis: int | None = None) -> Array:
     return result
 
 
-FUNCTIONS = (atleast_1d, repeat)
+def _listed(value: object) -> tuple[object, ...]:
+    return tuple(value) if isinstance(value, (tuple, list)) else (value,)
+
+
+def tile(A: Array, reps: int | tuple[int, ...]) -> Array:
+    source, counts = atleast_1d(A), _listed(reps)
+    for _ in counts[source.ndim :]:
+        source = source[None]
+    counts = (1,) * (source.ndim - len(counts)) + counts
+    paired, shape = (), ()
+    for axis, (extent, count) in enumerate(zip(source.shape, counts)):  # noqa: B905
+        paired, shape = (*paired, count, extent), (*shape, int(count) * extent)
+        source = np.expand_dims(source, 2 * axis)
+    result = np.empty(paired, source.dtype)
+    result[:] = source
+    return result.reshape(shape)
+
+
+def _rolled(a: Array, shift: int, axis: int) -> Array:
+    result = np.empty_like(a)
+    source, target = np.swapaxes(a, 0, axis), np.swapaxes(result, 0, axis)
+    cut = int(shift) % max(len(source), 1)
+    target[cut:] = source[: len(source) - cut]
+    target[:cut] = source[len(source) - cut :]
+    return result
+
+
+def roll(
+    a: Array, shift: int | tuple[int, ...], axis: int | tuple[int, ...] | None = None
+) -> Array:
+    source = np.asarray(a)
+    result = source.flatten() if axis is None and source.ndim > 1 else source
+    shifts, axes = _listed(shift), _listed(0 if axis is None else axis)
+    if len(shifts) == 1:
+        shifts = shifts * len(axes)
+    elif len(axes) == 1:
+        axes = axes * len(shifts)
+    if len(shifts) != len(axes) or not axes:
+        refuse("roll takes one shift for each axis")
+    for by, along in zip(shifts, axes):  # noqa: B905
+        result = _rolled(result, by, along)
+    return result.reshape(source.shape) if result.ndim < source.ndim else result
+
+
+def _pairs(value: object, rank: int) -> tuple[tuple[float, float], ...]:
+    """What `pad` is given for each side of each axis."""
+    items = _listed(value)
+    if not isinstance(items[0], (tuple, list)):
+        items = (items,)
+    pairs = ()
+    for item in items * rank if len(items) == 1 else items:
+        if len(item) > 2 or not is_scalar(item[0]):
+            refuse("pad takes a number, a pair, or a tuple with a pair for each axis")
+        pairs = (*pairs, (item[0], item[-1]))
+    if len(pairs) != rank:
+        refuse("pad takes a number, a pair, or a tuple with a pair for each axis")
+    return pairs
+
+
+def _extend(rows: Array, before: int, count: int, mode: str) -> None:
+    """Fill the rows around the `count` that follow the first `before`."""
+    if count == 0 and len(rows) > 0:
+        raise ValueError("can't extend an empty axis using modes other than 'constant'")
+    if mode == "edge":
+        if count > 0:
+            rows[:before] = rows[before]
+            rows[before + count :] = rows[before + count - 1]
+    else:
+        for at in range(before - 1, -1, -1):
+            rows[at] = rows[at + count]
+        for at in range(before + count, len(rows)):
+            rows[at] = rows[at - count]
+
+
+def pad(
+    array: Array, pad_width: object, mode: str = "constant", *, constant_values: object = None
+) -> Array:
+    source = np.asarray(array)
+    if mode not in ("constant", "edge", "wrap"):
+        refuse("pad supports the modes 'constant', 'edge' and 'wrap'")
+    if mode != "constant" and constant_values is not None:
+        refuse("constant_values goes only with the mode 'constant'")
+    widths = _pairs(pad_width, source.ndim)
+    shape = ()
+    for axis, (before, after) in enumerate(widths):
+        if before < 0 or after < 0:
+            raise ValueError("index can't contain negative values")
+        shape = (*shape, source.shape[axis] + before + after)
+    result = np.zeros(shape, source.dtype)
+    inside = result
+    for axis, (before, _) in enumerate(widths):
+        rows = np.swapaxes(inside, 0, axis)
+        inside = np.swapaxes(rows[before : before + source.shape[axis]], 0, axis)
+    inside[:] = source
+    for axis, (before, _) in enumerate(widths):
+        rows = np.swapaxes(result, 0, axis)
+        if mode != "constant":
+            _extend(rows, before, source.shape[axis], mode)
+        elif constant_values is not None:
+            sides = np.array(_pairs(constant_values, source.ndim)[axis])
+            rows[:before] = sides[0]
+            rows[before + source.shape[axis] :] = sides[1]
+    return result
+
+
+FUNCTIONS = (atleast_1d, repeat, tile, roll, pad)

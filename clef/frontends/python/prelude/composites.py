@@ -30,46 +30,11 @@ def nonzero(a: Array) -> tuple[Array, ...]:
     return (rest, *coordinates)
 
 
-def _running(a: Array, axis: int | None, combine: np.ufunc) -> Array:
-    result = (a.flatten() if axis is None else a).astype(a[:0].sum().dtype)
-    rows = result if axis is None else np.swapaxes(result, 0, axis)
-    for at in range(1, len(rows)):
-        rows[at] = combine(rows[at - 1], rows[at])
-    return result
-
-
-def cumsum(a: Array, axis: int | None = None) -> Array:
-    return _running(np.asarray(a), axis, np.add)
-
-
-def cumprod(a: Array, axis: int | None = None) -> Array:
-    return _running(np.asarray(a), axis, np.multiply)
-
-
-def diff(a: Array, *, axis: int = -1) -> Array:
-    rows = np.swapaxes(a, 0, axis)
-    return np.swapaxes(rows[1:] != rows[:-1] if a.dtype == bool else rows[1:] - rows[:-1], 0, axis)
-
-
-def roll(a: Array, shift: int, axis: int | None = None) -> Array:
-    if axis is None and a.ndim > 1:
-        return _rolled(a.flatten(), shift, 0).reshape(a.shape)
-    return _rolled(a, shift, 0 if axis is None else axis)
-
-
-def _rolled(a: Array, shift: int, axis: int) -> Array:
-    result = np.empty_like(a)
-    source, target = np.swapaxes(a, 0, axis), np.swapaxes(result, 0, axis)
-    cut = int(shift) % max(len(source), 1)
-    target[cut:] = source[: len(source) - cut]
-    target[:cut] = source[len(source) - cut :]
-    return result
-
-
-def concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
+def concatenate(arrays: Sequence[Array], axis: int | None = 0) -> Array:
     parts = ()
     for each in arrays:
-        parts = (*parts, np.asarray(each))
+        parts = (*parts, np.atleast_1d(each).flatten() if axis is None else np.asarray(each))
+    axis = 0 if axis is None else axis
     first = parts[0]
     length = 0
     for part in parts:
@@ -188,21 +153,8 @@ def bincount(x: Array, *, minlength: int = 0) -> Array:
     return counts
 
 
-def median(a: Array) -> float:
-    ordered = sort(np.asarray(a).flatten())
-    middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
-    return np.mean(ordered[-1:] if np.isnan(ordered[-1:]).any() else middle)
-
-
 def append(arr: Array, values: Array) -> Array:
     return concatenate((np.array([arr]).flatten(), np.array([values]).flatten()))
-
-
-def tile(A: Array, reps: int) -> Array:
-    source = np.asarray(A)
-    result = np.empty((*source.shape[:-1], reps, source.shape[-1]), source.dtype)
-    result[:] = source[..., None, :]
-    return result.reshape(*source.shape[:-1], reps * source.shape[-1])
 
 
 def take(a: Array, indices: Array) -> Array:
@@ -220,7 +172,7 @@ def sort_in_place(a: Array) -> None:
 
 
 FUNCTIONS = (
-    *(median, append, tile, take, fill_diagonal),
-    *(flatnonzero, nonzero, cumsum, cumprod, diff, roll, concatenate, stack, hstack, vstack),
+    *(append, take, fill_diagonal),
+    *(flatnonzero, nonzero, concatenate, stack, hstack, vstack),
     *(tril, triu, meshgrid, isclose, allclose, array_equal, sort, bincount),
 )

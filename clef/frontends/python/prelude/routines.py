@@ -141,15 +141,22 @@ def is_close_complex(
     return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
 
+def addition_error(a: float, b: float) -> float:
+    large, small = (a, b) if abs(a) >= abs(b) else (b, a)
+    return large - (a + b) + small
+
+
+def corrected(total: float, error: float) -> float:
+    return total + error if error and math.isfinite(error) else total
+
+
 def compensated_total(total: float, values: tuple[float, ...]) -> float:
     error = 0.0
     for value in values:
-        following = total + value
         if isinstance(total, float) and isinstance(value, float):
-            large, small = (total, value) if abs(total) >= abs(value) else (value, total)
-            error += large - following + small
-        total = following
-    return total + error if error and math.isfinite(error) else total
+            error += addition_error(total, value)
+        total = total + value
+    return corrected(total, error)
 
 
 def combinations(n: int, k: int) -> int:

@@ -1,0 +1,126 @@
+"""`np.einsum`, with subscripts that are known when compiling."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from clef.frontends.python import dense, ufuncs, views
+from clef.frontends.python.context import Context
+from clef.frontends.python.values import Number, Value, View
+from clef.hypergraph.builder import Wires
+from clef.hypergraph.graph import Wire
+
+# A letter, or for an axis under `...` its place from the right.
+type Label = str | int
+type Labels = list[Label]
+
+_TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
+_DIAGONAL = "einsum gives a view of a diagonal; copy the array first"
+
+
+def _labels(context: Context, term: str, rank: int) -> Labels:
+    """If the term has `...`, that stands for as many axes as make up the rank."""
+    if not (parts := _TERM.fullmatch(term)):
+        context.refuse(f"{term!r} is not a term of einsum's subscripts")
+    before, dots, after = parts.groups()
+    hidden = rank - len(before) - len(after) if dots else 0
+    return [*before, *range(hidden, 0, -1), *after]
+
+
+def _parsed(context: Context, subscripts: str, ranks: Sequence[int]) -> tuple[list[Labels], Labels]:
+    left, arrow, right = subscripts.replace(" ", "").partition("->")
+    if len(terms := left.split(",")) != len(ranks):
+        context.refuse(f"the subscripts name {len(terms)} operands, and there are {len(ranks)}")
+    inputs = [_labels(context, term, rank) for term, rank in zip(terms, ranks, strict=True)]
+    if [*map(len, inputs)] != [*ranks]:
+        context.refuse("the subscripts do not match the dimensions of the operands")
+    uses = Counter(label for labels in inputs for label in labels)
+    hidden = sum(isinstance(label, int) for label in uses)
+    if not arrow:
+        right = "..." + "".join(sorted(k for k in uses if isinstance(k, str) and uses[k] == 1))
+    if hidden and "..." not in right:
+        context.refuse("the output of einsum needs `...` for the axes that have no letter")
+    output = _labels(context, right, hidden + len(right.replace(".", "")))
+    if len(set(output)) < len(output) or not set(output) <= set(uses):
+        context.refuse("each letter of einsum's output must be there once, and in an input")
+    return inputs, output
+
+
+def _diagonal(context: Context, view: View, labels: Labels) -> tuple[View, Labels]:
+    """The operand with one axis for each different label."""
+    extents: dict[Label, Wire] = {}
+    for label, own in zip(labels, view.shape, strict=True):
+        extent = extents.setdefault(label, own)
+        same = context.builder.compare("eq", extent, own)
+        extents[label] = views.agreed(context, extent, same, "axes with one letter differ in size")
+    if len(distinct := [*extents]) == len(labels):
+        return view, labels
+
+    def element(at: Wires) -> Wire:
+        return views.read(context, view, [at[distinct.index(label)] for label in labels])
+
+    return views.tabulate(context, [*extents.values()], view.dtype, element), distinct
+
+
+def _arranged(context: Context, view: View, labels: Labels, order: Labels) -> View:
+    view = views.transposed(view, [labels.index(label) for label in order if label in labels])
+    for position, label in enumerate(order):
+        if label not in labels:
+            view = views.with_new_axes(context, view, position)
+    return view
+
+
+def _as_product(
+    context: Context, terms: list[tuple[View, Labels]], output: Labels, summed: Labels
+) -> Value:
+    """The result, if it is that of `@` on two vectors or matrices."""
+    if len(terms) != 2 or len(summed) != 1:
+        return None
+    for (left, rows), (right, columns) in (terms, terms[::-1]):
+        kept = [[label for label in each if label not in summed] for each in (rows, columns)]
+        shared = summed[0] in rows and summed[0] in columns
+        if shared and max(left.rank, right.rank) <= 2 and kept[0] + kept[1] == output:
+            left = _arranged(context, left, rows, kept[0] + summed)
+            right = _arranged(context, right, columns, summed + kept[1])
+            # Unlike `@`, einsum stretches a summed axis of extent 1.
+            if context.equal(left.shape[-1], right.shape[0]):
+                return dense.product(context, left, right)
+    return None
+
+
+def einsum(context: Context, subscripts: Value, *operands: Value, optimize: Value = None) -> Value:
+    """`optimize` chooses only an order of operations, which is open here anyway."""
+    if not isinstance(subscripts, str) or not operands:
+        context.refuse("einsum takes a string that is known when compiling, and then arrays")
+    arrays = [dense.as_view(context, each) for each in operands]
+    inputs, output = _parsed(context, subscripts, [each.rank for each in arrays])
+    terms = [_diagonal(context, *pair) for pair in zip(arrays, inputs, strict=True)]
+    summed = [*dict.fromkeys(k for labels in inputs for k in labels if k not in output)]
+    if len(terms) == 1 and not summed:
+        for each in (arrays[0], terms[0][0]) if terms[0][0] is not arrays[0] else ():
+            context.freeze(each.base, _DIAGONAL)
+        return _arranged(context, *terms[0], output)
+    if isinstance(product := _as_product(context, terms, output, summed), Number | View):
+        return product
+    dtype = np.result_type(*(each.dtype for each in arrays))
+    factors = views.broadcast(context, [_arranged(context, *t, output + summed) for t in terms])
+    if dtype.kind == "c":
+        whole = reduce(lambda a, b: dense.apply_ufunc(context, np.multiply, [a, b]), [*factors])
+        axes = range(len(output), len(output) + len(summed))
+        return dense.reduce_axes(context, np.add, dense.as_view(context, whole), axes, dtype)
+    add, multiply = (ufuncs.operation(each, dtype.kind) for each in (np.add, np.multiply))
+    outer, inner = factors[0].shape[: len(output)], factors[0].shape[len(output) :]
+
+    def term(at: Wires, k: Wires) -> Wire:
+        read = [dense.read_as(context, each, [*at, *k], dtype) for each in factors]
+        return reduce(partial(context.builder.scalar, multiply), read)
+
+    def element(at: Wires) -> Wire:
+        return dense.fold(context, add, dtype, inner, partial(term, at))
+
+    return dense.array_or_scalar(
+        context, outer, dtype, element, arrays if len(outer) < 2 else factors
+    )
