@@ -36,7 +36,7 @@ def assert_same_value(actual, expected, label, rtol):
         # Python fixes the sign of a zero; NumPy's minimum and sum do not.
         assert isinstance(actual, float), f"{label}: {actual!r}"
         assert float(actual).hex() == expected.hex(), f"{label}: {actual}, expected {expected}"
-    elif rtol and np.asarray(expected).dtype.kind == "f":
+    elif rtol and np.asarray(expected).dtype.kind in "fc":
         np.testing.assert_allclose(actual, expected, rtol=rtol, err_msg=label, strict=True)
     else:
         np.testing.assert_array_equal(actual, expected, err_msg=label, strict=True)

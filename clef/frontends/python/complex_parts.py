@@ -34,7 +34,8 @@ _TAKE_COMPLEX = frozenset(
     where round around isclose allclose array_equal count_nonzero nonzero flatnonzero
     prod mean trace cumsum cumprod diff reduce matmul dot vdot inner outer
     append concatenate stack hstack vstack repeat tile roll take meshgrid
-    diag fill_diagonal tril triu""".split()  # noqa: SIM905
+    diag fill_diagonal tril triu solve inv det cholesky
+    einsum cov corrcoef convolve cross accumulate atleast_1d moveaxis squeeze""".split()  # noqa: SIM905
 )
 
 

@@ -153,7 +153,10 @@ class Context:
         frozen, copied = len(self.frozen), len(self._copies)
         value = evaluate()
         copies = self._copies[copied:]
-        if copies and all(c and not c.holders and c not in bases_in(value) for c in copies):
+        gone = (
+            c and not (c.holders or self.state.aliases[c] or c in bases_in(value)) for c in copies
+        )
+        if copies and all(gone):
             del self._copies[copied:]
             while len(self.frozen) > frozen:
                 self.frozen.pop().frozen = ""
