@@ -3,8 +3,8 @@
 import builtins
 import ctypes
 import math
+import struct
 import sys
-import weakref
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
+from clef import shortcuts
 from clef.frontends.python.arguments import Arguments, lowest_element
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import GUARD, PROGRAM, Hypergraph
@@ -32,7 +33,10 @@ _C_TYPES: dict[Type, Any] = {
 _MEMREF = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64]
 
 _libc = ctypes.CDLL(None)
-_libc.free.argtypes = [ctypes.c_void_p]
+_libc.free.argtypes, _libc.free.restype = [ctypes.c_void_p], None
+# It is quicker to copy so small a result than to give it an owner.
+_MOST_COPIED_BYTES = 4096
+_Copied = ctypes.c_char * _MOST_COPIED_BYTES
 
 # The program's own results, or None if its guard refused the arguments.
 type Outputs = list[Any] | None
@@ -48,7 +52,14 @@ class _Convention:
             element_of(w.type) for w in program.body.parameters[1:] if not isinstance(w.type, Array)
         ]
         self.results = [wire.type for wire in program.body.results[2 + len(self.updates) :]]
-        self.words = 1 + sum(1 + getattr(type_, "rank", 0) for type_ in self.results)
+        self._places: list[tuple[int, int, np.dtype | None, bool]] = []
+        at = 0
+        for type_ in self.results:
+            dtype = storage_dtype(type_.element) if isinstance(type_, Array) else None
+            end = at + 1 + getattr(type_, "rank", 0)
+            self._places.append((at, end, dtype, dtype is None and element_of(type_).is_float))
+            at = end
+        self.words = 1 + at
 
     def normalised(self, arguments: Arguments) -> list[Any]:
         return [
@@ -57,18 +68,17 @@ class _Convention:
         ]
 
     def outputs(
-        self, integers: Any, floats: Any, adopt: Callable[[int, list[int], np.dtype], np.ndarray]
+        self,
+        integers: Any,
+        floats: Any,
+        adopt: Callable[[int, Sequence[int], np.dtype], np.ndarray],
     ) -> list[Any]:
-        values, at = [], 0
-        for type_ in self.results:
-            if isinstance(type_, Array):
-                shape = [int(n) for n in integers[at + 1 : at + 1 + type_.rank]]
-                values.append(adopt(integers[at], shape, storage_dtype(type_.element)))
-                at += type_.rank
-            else:
-                values.append((floats if element_of(type_).is_float else integers)[at])
-            at += 1
-        return values
+        return [
+            (floats if is_float else integers)[at]
+            if dtype is None
+            else adopt(integers[at], integers[at + 1 : end], dtype)
+            for at, end, dtype, is_float in self._places
+        ]
 
     def raise_failure(self, status: int) -> None:
         if status:
@@ -93,14 +103,31 @@ def _placed(array: np.ndarray, *, strided: bool) -> tuple[np.ndarray, list[int]]
 class _Allocation:
     """Memory that native code allocated, which is freed with the last array that uses it."""
 
-    def __init__(self, address: int, shape: list[int], dtype: np.dtype) -> None:
+    __slots__ = ("__array_interface__", "_address")
+
+    def __init__(self, address: int, shape: Sequence[int], dtype: np.dtype) -> None:
+        self._address = address
         self.__array_interface__ = {
             "data": (address, False),
             "shape": tuple(shape),
             "typestr": dtype.str,
             "version": 3,
         }
-        weakref.finalize(self, _libc.free, address).atexit = False
+
+    def __del__(self, free: Callable[[int], None] = _libc.free) -> None:
+        free(self._address)
+
+
+def _adopted(address: int, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    if (size := math.prod(shape) * dtype.itemsize) > _MOST_COPIED_BYTES:
+        return np.asarray(_Allocation(address, shape, dtype))
+    array = (
+        np.ndarray(shape, dtype, _Copied.from_address(address)).copy()
+        if size
+        else np.empty(shape, dtype)
+    )
+    _libc.free(address)
+    return array
 
 
 class NativeCode(_Convention):
@@ -110,6 +137,7 @@ class NativeCode(_Convention):
         super().__init__(graph)
         self._serving = Launcher(library, ptx).serving if ptx else nullcontext
         self._library, self._entry = library, library[ENTRY]
+        self._launches = bool(ptx)
         self._prints = any(op.name == "write" for op in graph.walk())
         self._strided = [storage.unit_strides is not None for storage in arguments.signature[1]]
         types = [_C_TYPES[type_] for type_ in self.numbers]
@@ -134,9 +162,32 @@ class NativeCode(_Convention):
             _libc.fflush(None)
         if status == GUARD_FAILED:
             return None
-        outputs = self.outputs(integers, floats, lambda *block: np.asarray(_Allocation(*block)))
+        outputs = self.outputs(integers, floats, _adopted)
         self.raise_failure(status)
         return outputs
+
+    def shortcut(
+        self, values: Sequence[Any], arguments: Arguments, threads: int | None
+    ) -> Callable[[tuple[Any, ...]], Outputs] | None:
+        """For arguments like these. It gives None for any others."""
+        if self._prints or self._launches or not shortcuts.is_plain(values, arguments):
+            return None
+        enter = shortcuts.shortcut(self._library, self._entry, values, arguments, threads)
+        # No two results have one position, so both kinds share a buffer.
+        floats = {at for at, _, _, is_float in self._places if is_float}
+        layout = struct.Struct("".join("qd"[at in floats] for at in range(self.words)))
+        buffer = ctypes.c_int64 * self.words
+
+        def call(given: tuple[Any, ...]) -> Outputs:
+            status = enter(ctypes.py_object(given), results := buffer())
+            if status == GUARD_FAILED:
+                return None
+            outputs = self.outputs(words := layout.unpack(results), words, _adopted)
+            if status:
+                self.raise_failure(status)
+            return outputs
+
+        return call
 
 
 def interpret(

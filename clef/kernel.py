@@ -21,6 +21,9 @@ from clef.toolchain import native
 
 # Past this many guards for one signature, a version is compiled that assumes nothing.
 MOST_VERSIONS = 8
+# A version that has been called this often gets a shortcut, which takes a moment to build.
+OFTEN = 100
+MISSED = object()
 
 
 @dataclass
@@ -29,6 +32,8 @@ class _Version:
     signature: object  # with the arrays from outside the function
     outside: list[object]
     code: calling.NativeCode
+    calls: int = 0
+    shortcut: Callable[[tuple[Any, ...]], Any] | None = None
 
 
 class Kernel:
@@ -41,8 +46,11 @@ class Kernel:
         self._threads = threads
         self._versions: dict[object, list[_Version]] = {}
         self._lock = threading.Lock()
+        self._shortcut: Callable[[tuple[Any, ...]], Any] = lambda _: MISSED
 
     def __call__(self, *given: Any, **named: Any) -> Any:
+        if not named and (result := self._shortcut(given)) is not MISSED:
+            return result
         values = pipeline.parameter_values(self._function, given, named)
         own = arguments_of(self._function, values)
         versions = self._versions.setdefault(own.signature, [])
@@ -55,6 +63,10 @@ class Kernel:
             arguments = self._arguments(values, version.specialisation) if outside else own
             fits = arguments.signature == version.signature
             if fits and (outputs := version.code(arguments, self._threads)) is not None:
+                version.calls += values is given and not outside
+                if version.calls == OFTEN and values is given:
+                    version.shortcut = _shortcut(version, given, own, self._threads)
+                self._shortcut = version.shortcut or self._shortcut
                 return version.specialisation.rebuild(outputs, arguments)
         with self._lock:
             made = pipeline.specialise(
@@ -106,6 +118,36 @@ class Kernel:
             graph = getattr(pipeline.compile_graph(graph, self._options), stage)
         arguments = self._arguments(values, made)
         return _rebuilt(made, calling.interpret(made.graph, graph, arguments), arguments)
+
+
+def _shortcut(
+    version: _Version, values: Sequence[Any], arguments: Arguments, threads: int | None
+) -> Callable[[tuple[Any, ...]], Any] | None:
+    made, signature = version.specialisation, arguments.signature
+    if not (code := version.code.shortcut(values, arguments, threads)):
+        return None
+    places = [at for at, value in enumerate(values) if isinstance(value, np.ndarray)]
+    outside = [
+        (
+            space,
+            name,
+            space.get(name),
+            not isinstance(space.get(name), tuple | list | FunctionType),
+            old,
+        )
+        for (space, name, _), old in zip(made.outside_values, version.outside, strict=True)
+    ]
+
+    def call(given: tuple[Any, ...]) -> Any:
+        for space, name, value, is_fixed, old in outside:
+            if not (is_fixed and space.get(name) is value) and _snapshot(space.get(name)) != old:
+                return MISSED
+        if (outputs := code(given)) is None:
+            return MISSED
+        arrays = [given[at] for at in places]
+        return made.rebuild(outputs, Arguments(signature, [], arrays, arrays))
+
+    return call
 
 
 def _rebuilt(made: Specialisation, outputs: calling.Outputs, arguments: Arguments) -> Any:

@@ -22,7 +22,6 @@ from typing import Any
 
 import numpy as np
 from hardware import describe_hardware
-from npbench import KERNELS
 
 import clef
 from clef import launching
@@ -34,6 +33,11 @@ from clef.toolchain.tools import find_tools
 
 # Blocks of a few threads, which the interpreter runs quickly and small arrays still overflow.
 SMALL_GPU = 'version = 1\nbase = "nvvm"\n[gpu]\nwarp_size = 4\nblock_warps = 2\nmost_blocks = 2\n'
+LOOPS_AND_SLICES = """jacobi_1d jacobi_2d heat_3d fdtd_2d seidel_2d syrk syr2k adi deriche vadv
+    hdiff go_fast arc_distance compute cavity_flow"""
+PRODUCTS = """gemm k2mm k3mm atax bicg mvt gesummv gemver symm trmm trisolv lu ludcmp cholesky
+    gramschmidt durbin floyd_warshall"""
+KERNELS = LOOPS_AND_SLICES.split() + PRODUCTS.split()
 REPEATS, SECONDS = 10, 1.0
 
 

@@ -20,12 +20,6 @@ from rich.table import Column, Table
 from clef.corpora import npbench
 from clef.hypergraph.errors import ClefError, Location
 
-LOOPS_AND_SLICES = """jacobi_1d jacobi_2d heat_3d fdtd_2d seidel_2d syrk syr2k adi deriche vadv
-    hdiff go_fast arc_distance compute cavity_flow"""
-PRODUCTS = """gemm k2mm k3mm atax bicg mvt gesummv gemver symm trmm trisolv lu ludcmp cholesky
-    gramschmidt durbin floyd_warshall"""
-KERNELS = LOOPS_AND_SLICES.split() + PRODUCTS.split()
-
 
 class Run(BaseModel):
     version: int = 1
@@ -42,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("checkout", type=Path)
     add("--preset", default=npbench.DEFAULT_PRESET)
-    add("--kernels", nargs="+", default=KERNELS, metavar="NAME")
+    add("--kernels", nargs="+", metavar="NAME", help="by default, all")
     add("--threads", type=int, default=2, help="for every contestant")
     add("--json", type=Path, metavar="FILE", help="keep the measurements; written as they come")
     add("--budget", type=float, default=0.5, help="seconds of repeats for each contestant")
@@ -102,6 +96,7 @@ def measure_all(arguments: argparse.Namespace) -> Run:
     place = Location(str(arguments.checkout))
     if not files:
         raise ClefError("not a checkout of NPBench: there is no bench_info/*.json", place)
+    arguments.kernels = arguments.kernels or [*files]
     if unknown := [name for name in arguments.kernels if name not in files]:
         raise ClefError(f"no kernel named {', '.join(unknown)}", place)
     benchmarks = {name: npbench.read(files[name]) for name in arguments.kernels}

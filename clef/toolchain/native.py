@@ -66,6 +66,14 @@ def compile_executable(
         _compile(tools, mlir, Path(folder), output, kind, processor)
 
 
+def compile_llvm(text: str, output: Path) -> bool:
+    """A library that needs no other."""
+    tools, code = find_tools(), output.with_suffix(".o")
+    run_piped([code_generation_command(tools, code, "native")], text)
+    run_piped([[tools.linker, "-shared", "-o", output, code]])
+    return True
+
+
 def load_library(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path.absolute()))
@@ -75,13 +83,13 @@ def load_library(path: Path) -> ctypes.CDLL:
 
 def set_threads(library: ctypes.CDLL, count: int | None) -> None:
     """OpenMP keeps the count for each calling thread, so set it before each call."""
-    setter = _thread_setter(library)
+    setter = thread_setter(library)
     if setter is not None:
         setter(count or host.default_threads())
 
 
 @functools.cache
-def _thread_setter(library: ctypes.CDLL) -> Callable[[int], object] | None:
+def thread_setter(library: ctypes.CDLL) -> Callable[[int], object] | None:
     return getattr(library, "omp_set_num_threads", None)
 
 
