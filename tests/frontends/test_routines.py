@@ -14,12 +14,20 @@ NAN, INF = np.nan, np.inf
 VECTOR, MATRIX, CUBE = ramp(7), ramp(3, 4), ramp(2, 3, 4)
 SQUARE = ramp(4, 4) + np.eye(4)[::-1] * 30
 DEFINITE = SQUARE @ SQUARE.T
+COMPLEX = SQUARE + 1j * ramp(4, 4, start=5)
 HOLED = np.array([5, -9, NAN, 0, 2.5, -5, 5, INF])
 SERIALS = count()
 
-# An expression in `a` and `b`, and the values that they take.
+# An expression in `a` and `b`, and the values that they take. Only slow tests go past the second.
 CASES = {
     "np.mgrid[0:a, 1:b:2], np.ogrid[:a, 0.5:b], np.mgrid[1:a]": [(3, 6), (0, 2), (-2, 3)],
+    "np.mgrid[0:1:5j, :a], np.ogrid[1:b:3j]": [(np.int32(2), 2.5)],
+    "np.linalg.inv(a), np.linalg.det(a), np.linalg.cholesky(b), np.linalg.norm(a, 1)": [
+        (COMPLEX, COMPLEX @ COMPLEX.conj().T)
+    ],
+    "np.cov(a), np.pad(a, 1), np.gradient(a[0]), np.einsum('ij,ij->i', a, a), sum(x for x in b)": [
+        (COMPLEX, COMPLEX[0])
+    ],
     "np.indices((a, b)), np.indices((a, b), np.int8, sparse=True)": [(2, 3), (-1, 2)],
     "np.repeat(a, b, axis=1), a.repeat(b), np.repeat(b, 2)": [(CUBE, 2), (CUBE, 0), (CUBE, -1)],
     "np.repeat(a, b, 0)": [(MATRIX, np.array(b)) for b in ([2, 0, 1], [2], [1, 1], [1, -1, 1])],
@@ -160,9 +168,9 @@ def check(function, cases, **how):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("expression", CASES)
+@pytest.mark.parametrize("expression", [each for each in CASES if CASES[each][0][0] is not COMPLEX])
 def test_routines_mean_what_numpys_do(function_of, expression):
-    check(function_of(expression), CASES[expression], stages=("source",), native=False)
+    check(function_of(expression), CASES[expression][:2], stages=("source",), native=False)
 
 
 @pytest.mark.slow
@@ -185,6 +193,7 @@ def test_refusals_give_place_and_cause(function_of, expression):
         clef.jit(function_of(expression)).interpret(MATRIX, 2, stage="source")
 
 
+@pytest.mark.slow
 def test_a_product_in_einsum_is_a_contraction(function_of):
     function = function_of("np.einsum('ki,jk->ji', a, b)")
     assert "contract" in names(compiled(function, MATRIX, MATRIX.T).source)

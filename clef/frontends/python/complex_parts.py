@@ -35,6 +35,7 @@ _TAKE_COMPLEX = frozenset(
     prod mean trace cumsum cumprod diff reduce matmul dot vdot inner outer
     append concatenate stack hstack vstack repeat tile roll take meshgrid
     diag fill_diagonal tril triu solve inv det cholesky
+    norm pad gradient rounding_error
     einsum cov corrcoef convolve cross accumulate atleast_1d moveaxis squeeze""".split()  # noqa: SIM905
 )
 

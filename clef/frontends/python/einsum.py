@@ -108,7 +108,9 @@ def einsum(context: Context, subscripts: Value, *operands: Value, optimize: Valu
     dtype = np.result_type(*(each.dtype for each in arrays))
     factors = views.broadcast(context, [_arranged(context, *t, output + summed) for t in terms])
     if dtype.kind == "c":
-        whole = reduce(lambda a, b: dense.apply_ufunc(context, np.multiply, [a, b]), [*factors])
+        whole: dense.Operand = factors[0]
+        for factor in factors[1:]:
+            whole = dense.apply_ufunc(context, np.multiply, [whole, factor])
         axes = range(len(output), len(output) + len(summed))
         return dense.reduce_axes(context, np.add, dense.as_view(context, whole), axes, dtype)
     add, multiply = (ufuncs.operation(each, dtype.kind) for each in (np.add, np.multiply))

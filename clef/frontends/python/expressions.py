@@ -123,7 +123,8 @@ class Expressions(Loops):
             error = UnboundLocalError if name in frame.local and frame.parent else NameError
             self.require(value.present, error, f"{name!r} has no value yet")
             value = value.value
-        return self.usable(value, f"the variable {name!r}")
+        hidden = name[0] == "."
+        return self.usable(value, "this comprehension" if hidden else f"the variable {name!r}")
 
     def usable(self, value: Value, what: str) -> Value:
         if isinstance(value, Unusable):
@@ -329,7 +330,7 @@ class Expressions(Loops):
 
     def subscript(self, value: Value, key: Value) -> Value:
         if isinstance(value, View):
-            return indexing.Place(self, value, key).read()
+            return indexing.read_item(self, value, key)
         if value is np.mgrid or value is np.ogrid:
             return grids.grid(self, key, sparse=value is np.ogrid)
         if not isinstance(value, tuple | list):

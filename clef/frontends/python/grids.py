@@ -8,7 +8,7 @@ import numpy as np
 from clef.frontends.python import creation, dense, numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import arrangements
-from clef.frontends.python.values import FLOAT, INT, Value, View
+from clef.frontends.python.values import INT, Value, View
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 
@@ -55,7 +55,7 @@ def grid(context: Context, key: Value, *, sparse: bool) -> Value:
         for part in (start, stop, context.number(0.0) if _is_count(step) else step)
     ]
     dtype = dense.promoted(parts)
-    if dtype not in (INT, FLOAT):
+    if dtype.kind not in "if":
         context.refuse(f"a grid of {dtype} is not supported; convert its bounds to int or float")
     strict = context.number(not sparse)
     vectors = [context.call_prelude(arrangements.grid_axis, *s, dtype, strict) for s in slices]
