@@ -1,6 +1,5 @@
 """Complex numbers, against CPython and NumPy."""
 
-import cmath
 import itertools
 
 import numpy as np

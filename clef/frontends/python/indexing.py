@@ -9,9 +9,10 @@ import numpy as np
 from clef.frontends.python import dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import composites
-from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, leaves
+from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, from_parts, leaves
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
+from clef.hypergraph.types import I64
 
 _OUT_OF_BOUNDS = "index is out of bounds"
 _BAD_MASK = "the mask does not match the array's shape"
@@ -244,10 +245,42 @@ class Place:
         views.store(context, target.view, shape, point, distinct=False)
 
 
+def read_item(context: Context, view: View, key: Value) -> Value:
+    if not (isinstance(key, View) and key.dtype == BOOL and key.rank == view.rank):
+        return Place(context, view, key).read()
+    builder, pairs = context.builder, zip(key.shape, view.shape, strict=True)
+    same = builder.all_of(*(builder.compare("eq", own, extent) for own, extent in pairs))
+    same = context.true if context.require(same, IndexError, _BAD_MASK) else same
+
+    def kept() -> Wires:
+        mask, *parts = (_vector(context, each) for each in (key, *view.parts))
+        return builder.add("compress", [mask, *parts], [each.type for each in parts])
+
+    def none() -> Wires:
+        return [
+            base.initial for base in views.uninitialised(context, [context.zero], view.dtype).bases
+        ]
+
+    wires = builder.branch(same, kept, none)
+    count = context.extent(builder.pure("extent", wires[:1], I64, {"axis": 0}))
+    return context.new_array(from_parts(wires), view.dtype, [count])
+
+
+def _vector(context: Context, view: View) -> Wire:
+    """The elements of a real array, in order."""
+    stored = view if view.rank == 1 and context.is_whole(view) else views.flattened(context, view)
+    return context.current(stored.base)
+
+
 def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
     if not (isinstance(key, View) and key.dtype == BOOL and isinstance(value, Number)):
         Place(context, view, key).write(value)
-        return
+    else:
+        assign_where(context, view, key, value)
+
+
+def assign_where(context: Context, view: View, key: View, value: Value) -> None:
+    """Write where the mask `key` is true: a scalar, or the elements of an array like `view`."""
     if key.rank > view.rank:
         context.refuse(f"too many indices for an array of {view.rank} dimensions")
     builder, shape = context.builder, list(view.shape)
@@ -255,11 +288,11 @@ def assign_item(context: Context, view: View, key: Value, value: Value) -> None:
         same = builder.compare("eq", extent, shape[axis])
         if not context.require(same, IndexError, _BAD_MASK):
             shape[axis] = context.extent(builder.select(same, extent, 0))
-    new = numbers.converted(context, value, view.dtype)
+    _, new = dense.source_of(context, value, shape, view.dtype, strict=False)
 
     def point(at: Wires) -> Wires:
         chosen = views.read(context, key, at[: key.rank])
-        element = ufuncs.select(builder, chosen, new, views.read(context, view, at))
+        element = ufuncs.select(builder, chosen, new(at), views.read(context, view, at))
         return [*views.located(context, view, at), element]
 
     views.store(context, view, shape, point)

@@ -18,10 +18,14 @@ from clef.hypergraph.graph import Wire
 MOST_PLACES = 15
 
 
-def write_back(context: Context, target: View, result: dense.Operand) -> View:
-    """Store a ufunc's result in `out`, or in the left side of an in-place operator."""
+def check_cast(context: Context, result: dense.Operand, target: View) -> None:
     if not np.can_cast(result.dtype, target.dtype, "same_kind"):
         context.refuse(f"NumPy does not cast a {result.dtype} result into a {target.dtype} array")
+
+
+def write_back(context: Context, target: View, result: dense.Operand) -> View:
+    """Store a ufunc's result in `out`, or in the left side of an in-place operator."""
+    check_cast(context, result, target)
     if isinstance(result, View) and result.rank > target.rank:
         context.refuse("the result has more dimensions than the array that it is written to")
     if isinstance(result, Number):

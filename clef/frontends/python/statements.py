@@ -15,6 +15,7 @@ from clef.frontends.python import (
     indexing,
     iteration,
     library,
+    masks,
     numerics,
     shapes,
 )
@@ -89,6 +90,10 @@ class Statements(Expressions):
 
     def statement(self, node: ast.stmt) -> None:
         match node:
+            case ast.Assign([target], value) if masks.assign(self, target, value, None):
+                pass
+            case ast.AugAssign(target, op, value) if masks.assign(self, target, value, op):
+                pass
             case ast.Assign(targets, value):
                 result = self.expression(value)
                 for target in targets:
