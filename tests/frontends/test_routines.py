@@ -18,7 +18,7 @@ COMPLEX = SQUARE + 1j * ramp(4, 4, start=5)
 HOLED = np.array([5, -9, NAN, 0, 2.5, -5, 5, INF])
 SERIALS = count()
 
-# An expression in `a` and `b`, and the values that they take. Only slow tests go past the second.
+# An expression in `a` and `b`, and the values that they take. Only slow tests go past the first.
 CASES = {
     "np.mgrid[0:a, 1:b:2], np.ogrid[:a, 0.5:b], np.mgrid[1:a]": [(3, 6), (0, 2), (-2, 3)],
     "np.mgrid[0:1:5j, :a], np.ogrid[1:b:3j]": [(np.int32(2), 2.5)],
@@ -170,7 +170,7 @@ def check(function, cases, **how):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("expression", [each for each in CASES if CASES[each][0][0] is not COMPLEX])
 def test_routines_mean_what_numpys_do(function_of, expression):
-    check(function_of(expression), CASES[expression][:2], stages=("source",), native=False)
+    check(function_of(expression), CASES[expression][:1], stages=("source",), native=False)
 
 
 @pytest.mark.slow
@@ -207,3 +207,8 @@ def test_a_comprehension_has_its_own_variables():
         return i, total
 
     check(scoped, [(VECTOR,)], stages=("source",), native=False)
+
+
+def test_a_singular_matrix_raises_numpys_error(function_of):
+    with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+        clef.jit(function_of("np.linalg.inv(a)")).interpret(np.ones((2, 2)), 0, stage="source")

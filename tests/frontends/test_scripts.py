@@ -96,7 +96,7 @@ REFUSED = {
     "z = zip(range(n))\nfor _ in z: pass\nfor _ in z: pass": "uses up the iterator",
     "def f(): return f()\nf()": "calls itself on every path",
     "print(f'{n:,}')": "the format ','",
-    "np.cumsum(np.ones(n), out=None)": "wrong call of cumsum",
+    "np.diff(np.ones(n), prepend=0)": "wrong call of diff",
 }
 
 
