@@ -129,6 +129,7 @@ CASES = {
         (VECTOR, 4),
     ],
     "1 if b == 0 else sum(f(a, i) for i in range(b))": [(0, 4)],
+    "1 + max(f(a, i) for i in range(b)) if b else 0": [(0, 4)],
 }
 
 REFUSED = {

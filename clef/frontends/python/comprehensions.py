@@ -92,6 +92,9 @@ def _run(
     function = context.closure(_function(node, use, as_rows=as_rows))
     values = {"first": first, "step": step, "state": state, "extra": extra, "array": np.array}
     result = context.inline(function, {f".{name}": value for name, value in values.items()})
+    if result is None and context.left_out:
+        # The items call a recursive function whose type is not known yet.
+        raise context.left_out[-1]
     return context.usable(result, "the items of this comprehension")
 
 
