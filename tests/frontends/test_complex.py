@@ -238,6 +238,7 @@ def test_a_write_after_a_reshaped_copy_is_used_up(z):
         ("z.shape = 4", "may have another name"),
         ("a = b = z + 1; a.shape = 4; return b", "may have another name"),
         ("a = (z + 1).T; a.shape = 4", "may not be contiguous"),
+        ("z.real.ravel()[0] = 1", "cannot be written to"),
         ("a = z.T.reshape(4); z.imag[0] = 1; return a", "cannot be written to"),
         ("a = z.T.reshape(4) + (b := z.T.reshape(4)); z[0] = 1; return b", "cannot be written to"),
     ],
@@ -247,14 +248,14 @@ def test_refusals(tmp_path, body, cause):
         clef.jit(kernel_of(tmp_path, body)).graph(waves(2, 2))
 
 
-def test_printing_numbers(tmp_path):
+def test_printing(tmp_path):
     text = """import cmath
 import numpy as np
 total = 0
 for z in np.array([1 + 2j, 0.5j, -1j, 1e20 - 1e-7j, complex(100, -0.0), complex("nan-infj")]):
     print(z, (z, complex(z)), np.complex64(z), f"{total}")
     total += z
-print(cmath.sqrt(-4), 0j)
+print(cmath.sqrt(-4), 0j, np.array([[1.5 + 2j, -10 - 0.25j], [1j, complex("inf+nanj")]]))
 """
     assert_script_agrees(tmp_path / "script.py", text)
 

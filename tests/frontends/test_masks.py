@@ -29,6 +29,7 @@ def test_elementwise_assignments(a, b, m):
     a[m] = a[m] ** 2 - np.maximum(abs(b[m]), 2) * scale
     a[m] += -b[m]
     a[m] *= 2
+    a[m] += a[m] / 10**20 * -(2**70)
     return a[m], b[m]
 
 

@@ -121,8 +121,10 @@ def _store(
 
 def _in_step(one: np.ndarray, other: np.ndarray) -> bool:
     """Whether both are made of the same elements. Complex ones may be half an element apart."""
+    if one.dtype != other.dtype or one.dtype.kind != "c":
+        return one.dtype == other.dtype
     gaps = (other.ctypes.data - one.ctypes.data, *other.strides)
-    return one.dtype == other.dtype and not any(gap % one.itemsize for gap in gaps)
+    return not any(gap % one.itemsize for gap in gaps)
 
 
 def _find_arrays(values: Sequence[Any], found: list[np.ndarray]) -> None:

@@ -32,7 +32,7 @@ _TAKE_COMPLEX = frozenset(
     full empty_like zeros_like ones_like full_like array asarray astype copy copyto fill
     flip flipud fliplr transpose swapaxes expand_dims reshape ravel flatten
     where round around isclose allclose array_equal count_nonzero nonzero flatnonzero
-    prod mean trace cumsum cumprod diff reduce matmul dot vdot inner outer
+    prod mean var std trace cumsum cumprod diff reduce matmul dot vdot inner outer
     append concatenate stack hstack vstack repeat tile roll take meshgrid
     diag fill_diagonal tril triu solve inv det cholesky
     norm pad gradient rounding_error
@@ -54,7 +54,8 @@ def admit(context: Context, callee: Value, arguments: Sequence[Value]) -> None:
 
 def _part(context: Context, operand: dense.Operand, at: int) -> dense.Operand:
     if isinstance(operand, View):
-        return operand.parts[at]
+        # In NumPy a part is strided, so that `ravel` copies it.
+        return replace(operand.parts[at], row_major=False)
     shown = operand.shown and context.builder.scalar("minsi", operand.shown, RUNG["f"])
     return Number(parts_of(operand.wire)[at], part_dtype(operand.dtype), operand.weak, shown)
 

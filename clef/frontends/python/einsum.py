@@ -100,8 +100,8 @@ def einsum(context: Context, subscripts: Value, *operands: Value, optimize: Valu
     terms = [_diagonal(context, *pair) for pair in zip(arrays, inputs, strict=True)]
     summed = [*dict.fromkeys(k for labels in inputs for k in labels if k not in output)]
     if len(terms) == 1 and not summed:
-        for each in (arrays[0], terms[0][0]) if terms[0][0] is not arrays[0] else ():
-            context.freeze(each.base, _DIAGONAL)
+        if terms[0][0] is not arrays[0]:
+            context.freeze_with_copy(arrays[0], terms[0][0], _DIAGONAL)
         return _arranged(context, *terms[0], output)
     if isinstance(product := _as_product(context, terms, output, summed), Number | View):
         return product

@@ -52,7 +52,7 @@ class _Planner:
                 fits = isinstance(view, View) and view.rank == self.mask.rank
                 if fits and all(map(flow.equal, view.shape, self.mask.shape)):
                     return lambda: view
-            case ast.Constant(int() | float() | complex()):
+            case _ if _is_literal(node):  # whose arithmetic is exact, beyond 64 bits
                 return lambda: flow.expression(node)
             case ast.Name() | ast.Attribute() if isinstance(number := self._known(node), Number):
                 return lambda: number
@@ -90,6 +90,15 @@ class _Planner:
                 return apply([plan() for plan in plans])
 
         return run if len(plans) == len(parts) else None
+
+
+def _is_literal(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, _, right):
+            return _is_literal(left) and _is_literal(right)
+        case ast.UnaryOp(_, operand):
+            return _is_literal(operand)
+    return isinstance(node, ast.Constant) and isinstance(node.value, int | float | complex)
 
 
 def _is_total(ufunc: np.ufunc, last: ast.expr) -> bool:

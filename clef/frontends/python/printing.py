@@ -94,7 +94,7 @@ class _Printer:
                 flow.loop(count, lambda _: print_values(flow, text, end=""), (), lambda _: True)
             case Number():
                 self.number(value, quoted=quoted)
-            case View() if not quoted and not value.imaginary:
+            case View() if not quoted:
                 self.flush()
                 shape = dense.from_sequence(flow, [Number(extent, INT) for extent in value.shape])
                 flow.call_prelude(arrays.write_array, views.flattened(flow, value), shape)

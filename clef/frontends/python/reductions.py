@@ -96,6 +96,8 @@ def variance(
     view = dense.as_view(context, a)
     centre = mean(context, view, axis, keepdims=context.number(True))
     spread = dense.apply_ufunc(context, np.subtract, [view, centre])
+    if view.dtype.kind == "c":
+        spread = dense.apply_ufunc(context, np.absolute, [spread])
     squares = dense.apply_ufunc(context, np.square, [spread])
     count = _count(context, view, axis)
     if ddof is not None:

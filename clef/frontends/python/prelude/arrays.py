@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from .elements import element_style, write_element, write_repeated
+from .elements import (
+    element_style,
+    float_style,
+    write_complex_element,
+    write_element,
+    write_repeated,
+)
 from .intrinsics import write_byte
 
 LINE_WIDTH = 75
@@ -53,7 +59,11 @@ def write_array(flat: np.ndarray, shape: np.ndarray) -> None:
         return
     rank = len(shape)
     values = shown_elements(flat, shape)
-    width, decimals, exponent_digits = element_style(values)
+    if values.dtype.kind == "c":
+        real, imaginary = float_style(values.real), float_style(values.imag, True)
+        width = real[0] + imaginary[0] + 1
+    else:
+        width, decimals, exponent_digits = element_style(values)
     write_repeated(ord("["), rank)
     column = rank + width
     owed = 0
@@ -88,6 +98,9 @@ def write_array(flat: np.ndarray, shape: np.ndarray) -> None:
                 write_repeated(ord(" "), axis + 1)
                 write_repeated(ord("["), closed)
                 column = rank + width
-        owed = write_element(values, k, width, decimals, exponent_digits)
+        if values.dtype.kind == "c":
+            owed = write_complex_element(values[k], real, imaginary)
+        else:
+            owed = write_element(values, k, width, decimals, exponent_digits)
     write_repeated(ord(" "), owed)
     write_repeated(ord("]"), rank)

@@ -66,7 +66,8 @@ def limited_decimal(x: np.floating, scientific: bool) -> tuple[int, int, int]:
     return digits, count, exponent
 
 
-def float_style(values: np.ndarray) -> tuple[int, int, int]:
+def float_style(values: np.ndarray, signed: bool = False) -> tuple[int, int, int]:
+    """If `signed`, even a positive element has a sign, as an imaginary part does."""
     scientific = needs_exponents(values)
     width = 0
     before = 0
@@ -74,23 +75,28 @@ def float_style(values: np.ndarray) -> tuple[int, int, int]:
     exponent_digits = 0
     for k in range(len(values)):
         x = float(values[k])
+        sign = 1 if signed else sign_width(x)
         if math.isnan(x) or math.isinf(x):
-            width = max(width, sign_width(x) + 3)
+            width = max(width, sign + 3)
         else:
             _, count, exponent = limited_decimal(values[k], scientific)
             if scientific:
                 exponent_digits = max(exponent_digits, exponent_width(exponent))
                 exponent = 0
-            before = max(before, sign_width(x) + max(exponent, 0) + 1)
+            before = max(before, sign + max(exponent, 0) + 1)
             decimals = max(decimals, count - 1 - exponent)
     after = decimals + (exponent_digits + 2 if scientific else 0)
     return max(width, before + 1 + after), decimals, exponent_digits
 
 
-def write_float_element(x: np.floating, width: int, decimals: int, exponent_digits: int) -> int:
-    sign = sign_width(float(x))
+def write_float_element(
+    x: np.floating, width: int, decimals: int, exponent_digits: int, signed: bool = False
+) -> int:
+    negative = sign_width(float(x))
+    sign = 1 if signed else negative
     if math.isnan(x) or math.isinf(x):
         write_repeated(ord(" "), width - sign - 3)
+        write_repeated(ord("+"), sign - negative)
         write_float(x)
         return 0
     shown = decimals
@@ -105,11 +111,20 @@ def write_float_element(x: np.floating, width: int, decimals: int, exponent_digi
         point = exponent
         shown = max(count - 1 - exponent, 0)
     write_repeated(ord(" "), width - after - 2 - max(point, 0) - sign)
-    write_repeated(ord("-"), sign)
+    write_repeated(ord("-") if negative else ord("+"), sign)
     write_positional(digits, count, point, shown)
     if exponent_digits > 0:
         write_exponent(exponent, exponent_digits)
     return decimals - shown
+
+
+def write_complex_element(
+    z: np.complexfloating, real: tuple[int, int, int], imaginary: tuple[int, int, int]
+) -> int:
+    write_repeated(ord(" "), write_float_element(z.real, *real))
+    trailing = write_float_element(z.imag, *imaginary, True)
+    write_byte(ord("j"))
+    return trailing
 
 
 def element_style(values: np.ndarray) -> tuple[int, int, int]:
