@@ -56,7 +56,8 @@ def test_pythons_powers():
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_elementwise_functions(tmp_path, dtype):
     listed = """exp log log2 log10 sqrt sin cos tan sinh cosh tanh square reciprocal abs angle conj
-        sign rint negative isnan real imag logical_not"""
+        sign rint negative isnan real imag logical_not
+        arcsin arccos arctan arcsinh arccosh arctanh"""
     calls = ", ".join(f"np.{name}(z)" for name in listed.split())
     powers = "z ** 2, z ** 0.5, z ** -1, z ** 5, z ** z, 2 ** z, z ** np.arange(-3, 5, 1, np.int8)"
     rest = "z / z[::-1], z * z[::-1], 1 / z, np.angle(z, deg=True), np.sqrt(z[3]), abs(z[1])"
@@ -81,10 +82,11 @@ def test_a_zero_part_stays_zero():
 
 
 def test_cmath(tmp_path):
-    listed = "exp log log10 sqrt sin cos tan sinh cosh tanh phase polar isnan isinf isfinite"
+    listed = """exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh
+        phase polar isnan isinf isfinite"""
     calls = ", ".join(f"cmath.{name}(z)" for name in listed.split())
     rest = "cmath.log(z, 3), cmath.rect(2, z.real) * cmath.pi, cmath.isclose(z, 7j + 1e-12)"
-    values = (*FINITE, -4, 0.0, 1000 + 1j, complex(0, INF))
+    values = (*FINITE, -4, 0.0, 1.0, 1j, 1000 + 1j, complex(0, INF))
     assert_close(kernel_of(tmp_path, f"return {calls}, {rest}"), *((z,) for z in values))
 
 
@@ -156,7 +158,17 @@ def test_reductions_and_products(z, w):
 def test_rearranging(z):
     z.reshape(4, 2)[1] = 1j
     joined = np.concatenate((z, z.real)), np.stack((z[0], z[1])), np.repeat(z, 2, axis=0)
-    return joined, z.mean(1), np.roll(z, 1), np.diag(z[0]), np.tril(z), np.diff(z), z.T.flatten()
+    spaced = np.linspace(z[0, 0], 4j, 5)
+    return (
+        joined,
+        spaced,
+        z.mean(1),
+        np.roll(z, 1),
+        np.diag(z[0]),
+        np.tril(z),
+        np.diff(z),
+        z.T.flatten(),
+    )
 
 
 @agrees(*((waves(3), n) for n in (0, 1, 3)))
@@ -232,7 +244,8 @@ def test_a_write_after_a_reshaped_copy_is_used_up(z):
         ("return z.max()", "max is not supported"),
         ("return np.maximum.reduce(z)", "have no maximum"),
         ("return np.sort(z)", "sort is not supported"),
-        ("return np.arcsin(z)", "arcsin is not supported"),
+        ("return np.log1p(z)", "log1p is not supported"),
+        ("return np.mgrid[0:1j]", "complex"),
         ("print(f'{z[0, 0]:.2f}')", "the format '.2f' is not supported"),
         ("z.real.imag = 1", "cannot be assigned to"),
         ("z.shape = 4", "may have another name"),

@@ -179,6 +179,34 @@ def _tanh(z: _Complex) -> _Complex:
     return real * (slope * slope + 1) / below, slope / below * secant * secant
 
 
+def _arcsinh(z: _Complex) -> _Complex:
+    """These are Kahan's forms, in which the sign of a zero picks the side of a cut."""
+    x, y = z
+    (a, b), (c, d) = _sqrt((y + 1, -x)), _sqrt((y.constant(1) - y, x))
+    return (a * d - c * b).apply("asinh"), y.apply("atan2", a * c - b * d)
+
+
+def _arccos(z: _Complex) -> _Complex:
+    x, y = z
+    (a, b), (c, d) = _sqrt((x.constant(1) - x, -y)), _sqrt((x + 1, y))
+    return a.apply("atan2", c) * 2, (c * b - d * a).apply("asinh")
+
+
+def _arccosh(z: _Complex) -> _Complex:
+    angle, size = _arccos(z)
+    return abs(size), angle.apply("copysign", z[1])
+
+
+def _arctanh(z: _Complex) -> _Complex:
+    x, y = abs(z[0]), z[1]
+    gap = x.constant(1) - x
+    real = (x * 4 / (gap * gap + y * y)).apply("log1p") * 0.25
+    # Beside the pole, the square of y would underflow.
+    beside = x.builder.all_of(gap.test("oeq", 0), abs(y).test("olt", 1e-17))
+    real = real.unless(beside, (x.constant(math.log(2)) - abs(y).apply("log")) * 0.5)
+    return real.apply("copysign", z[0]), (y * 2).apply("atan2", gap * (x + 1) - y * y) * 0.5
+
+
 def _circular(hyperbolic: Callable[[_Complex], _Complex]) -> Callable[[_Complex], _Complex]:
     """From f, the function -i f(iz)."""
 
@@ -253,6 +281,12 @@ _FUNCTIONS: dict[np.ufunc, Callable[..., _Complex | _Real | Wire]] = {
     np.sin: _circular(_sinh),
     np.cos: lambda z: _cosh((-z[1], z[0])),
     np.tan: _circular(_tanh),
+    np.arcsinh: _arcsinh,
+    np.arccosh: _arccosh,
+    np.arctanh: _arctanh,
+    np.arcsin: _circular(_arcsinh),
+    np.arccos: _arccos,
+    np.arctan: _circular(_arctanh),
     np.equal: lambda z, w: z[0].builder.all_of(z[0].test("oeq", w[0]), z[1].test("oeq", w[1])),
     np.not_equal: lambda z, w: z[0].builder.any_of(z[0].test("une", w[0]), z[1].test("une", w[1])),
     np.isnan: lambda z: z[0].builder.any_of(*(part.test("une", part) for part in z)),

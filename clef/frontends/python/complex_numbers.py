@@ -24,6 +24,7 @@ from clef.frontends.python.values import (
 )
 from clef.hypergraph.graph import Wire
 
+_DOMAIN = "math domain error"
 _RESULTS = {
     **dict.fromkeys((np.equal, np.not_equal, np.isnan, np.isinf, np.isfinite), BOOL),
     np.absolute: FLOAT,
@@ -100,6 +101,8 @@ def _function(ufunc: np.ufunc) -> Callable[..., Number]:
         result = _applied(context, ufunc, wire)
         if ufunc in (np.log, np.log10):
             context.require(ufuncs.truth(context.builder, "c", wire), ValueError, _DOMAIN)
+        elif ufunc in (np.arctan, np.arctanh):
+            _require_finite(context, [wire], result, ValueError, _DOMAIN)
         elif ufunc in (np.exp, np.sinh, np.cosh, np.tanh, np.sin, np.cos, np.tan):
             parts = parts_of(wire)
             _require_angle(context, *(parts[::-1] if ufunc in (np.sin, np.cos, np.tan) else parts))
@@ -107,9 +110,6 @@ def _function(ufunc: np.ufunc) -> Callable[..., Number]:
         return Number(result, _RESULTS.get(ufunc, COMPLEX), weak=True)
 
     return function
-
-
-_DOMAIN = "math domain error"
 
 
 def _require_angle(context: Context, size: Wire, angle: Wire) -> None:
@@ -145,7 +145,8 @@ def rectangular(context: Context, r: Value, phi: Value, /) -> Number:
     return Number(Pair(x, y), COMPLEX, weak=True)
 
 
-_LIKE_NUMPYS = "exp log10 sqrt sin cos tan sinh cosh tanh isnan isinf isfinite"
+_LIKE_NUMPYS = """exp log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh
+    isnan isinf isfinite"""
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     complex: to_complex,

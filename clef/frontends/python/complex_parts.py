@@ -29,7 +29,7 @@ _TAKE_COMPLEX = frozenset(
     """abs all any bool enumerate format isinstance len list pow print reversed str sum tuple zip
     shape size ndim item result_type complex64 complex128
     real imag conj conjugate angle iscomplexobj
-    full empty_like zeros_like ones_like full_like array asarray astype copy copyto fill
+    linspace full empty_like zeros_like ones_like full_like array asarray astype copy copyto fill
     flip flipud fliplr transpose swapaxes expand_dims reshape ravel flatten
     where round around isclose allclose array_equal count_nonzero nonzero flatnonzero
     prod mean var std trace cumsum cumprod diff reduce matmul dot vdot inner outer

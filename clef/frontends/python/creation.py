@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,10 @@ from clef.frontends.python.values import (
     Value,
     View,
     describe,
+    from_parts,
     is_supported,
+    part_dtype,
+    parts_of,
 )
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
@@ -155,6 +159,8 @@ def arange(
     given = [numbers.as_number(context, each) for each in (*bounds, step or context.number(1))]
     working = np.result_type(INT, *(each.dtype for each in given))
     chosen = as_dtype(context, dtype, working)
+    if "c" in (working.kind, chosen.kind):
+        context.refuse("arange of complex numbers is not supported")
     first, last, stride = (numbers.widened(context, each, working) for each in given)
     nonzero = ufuncs.truth(builder, working.kind, stride)
     if not context.require(nonzero, ZeroDivisionError, "the step of arange is zero"):
@@ -165,8 +171,8 @@ def arange(
         ratio = builder.scalar("divf", builder.scalar("subf", last, first), stride)
         count = numbers.truncated(context, Number(builder.scalar("ceil", ratio), FLOAT)).wire
     shape = _shape(context, Number(at_least_zero(context, count), INT), chosen)
-    if chosen.kind in "bc":
-        context.refuse(f"arange of {'booleans' if chosen.kind == 'b' else chosen} is not supported")
+    if chosen.kind == "b":
+        context.refuse("arange of booleans is not supported")
     add, subtract, multiply = (
         ufuncs.operation(u, chosen.kind) for u in (np.add, np.subtract, np.multiply)
     )
@@ -199,15 +205,19 @@ def linspace(
     closed = endpoint is None or bool(context.known(endpoint, "endpoint"))
     first, last = (numbers.widened(context, each, working) for each in ends)
     gaps = builder.scalar("maxsi", builder.minus(count, int(closed)), 1)
-    width = builder.scalar("subf", last, first)
-    step = builder.scalar("divf", width, ufuncs.cast(builder, gaps, INT, working))
+    real = part_dtype(working)
+
+    def between(index: Wire, low: Wire, high: Wire) -> Wire:
+        width = builder.scalar("subf", high, low)
+        step = builder.scalar("divf", width, ufuncs.cast(builder, gaps, INT, real))
+        offset = builder.scalar("mulf", ufuncs.cast(builder, index, INT, real), step)
+        value = builder.scalar("addf", offset, low)
+        if closed:
+            value = builder.select(builder.compare("eq", index, gaps), high, value)
+        return value if chosen.kind in "fc" else builder.scalar("floor", value)
 
     def element(at: Wires) -> Wire:
-        offset = builder.scalar("mulf", ufuncs.cast(builder, at[0], INT, working), step)
-        value = builder.scalar("addf", offset, first)
-        if closed:
-            value = builder.select(builder.compare("eq", at[0], gaps), last, value)
-        value = value if chosen.kind in "fc" else builder.scalar("floor", value)
+        value = from_parts(map(partial(between, at[0]), parts_of(first), parts_of(last)))
         return ufuncs.cast(builder, value, working, chosen)
 
     return views.tabulate(context, [count], chosen, element)
