@@ -72,8 +72,11 @@ class _Search:
     def _colours(self, ops: list[Op], places: _Places) -> dict[Op, int]:
         """Refined until one operation stands alone, or no more can be told apart."""
         ports = {wire: (op, at) for op in ops for at, wire in enumerate(op.outputs)}
+        # So the last of a chain stands alone at once, and fixes the order of all the rest.
+        readers = Counter(ports[w][0] for op in ops for w in op.inputs if w in ports)
         marks: dict[Op, Any] = {
-            op: (self._labels[op], [places.get(wire, ()) for wire in op.inputs]) for op in ops
+            op: (self._labels[op], readers[op], [places.get(wire, ()) for wire in op.inputs])
+            for op in ops
         }
         count = 0
         while True:

@@ -29,6 +29,8 @@ DECISIONS = ("Settled", "Inline", "Count", "Splice", "Transfer", "Reorder")
 _LONGEST_PREMISE = 8
 # A check is compared with this many before it.
 _EARLIER_CHECKS = 16
+# A public function stays when it is inlined, so a chain of calls would grow as its square.
+_LARGEST_PUBLIC_CALLEE = 60
 _HUGE = 1 << 30
 
 type Used = list[tuple[Row, Location]]
@@ -99,7 +101,8 @@ class Offers:
                     sizes[name] + sum(whole[to] for _, to in calls.edges(name)), _HUGE
                 )
                 attributes = self._graph.function(name).attributes
-                if attributes.get("inlinable", not attributes.get("public")):
+                is_small = attributes.get("inlinable") and whole[name] <= _LARGEST_PUBLIC_CALLEE
+                if is_small or not attributes.get("public"):
                     number = self._flat.terms.functions[name]
                     yield "Callee", (number, whole[name], calls.in_degree(name))
 

@@ -19,13 +19,15 @@ _PASSES = [
 ]
 # What MLIR's own runner offers to a program, such as `printF64`.
 _RUNNERS = ("libmlir_c_runner_utils.so", "libmlir_runner_utils.so")
-_MAIN = re.compile(r"^ *(?:func|llvm)\.func @main\((.*?)\)(?: -> (\w+))?", re.MULTILINE)
+_MAIN = re.compile(
+    r"^ *(?:func|llvm)\.func (?:private )?@main\((.*?)\)(?: -> (\w+))?", re.MULTILINE
+)
 
 
 def compile_main(mlir: str, output: Path, processor: str = "native") -> None:
     """Of text as MLIR prints it."""
     tools, main = find_tools(), _MAIN.search(mlir)
-    if not main or main[2] not in (None, "i32", "i64") or main[1].count("%") not in (0, 2):
+    if not main or main[2] not in (None, "i32", "i64", "index") or main[1].count("%") not in (0, 2):
         raise ClefError("`main` may take only C's two arguments, and give only an i32 or an i64")
     with tempfile.TemporaryDirectory(prefix="clef-") as folder:
         if has_tensors(mlir):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import compress
 
 from clef.frontends.mlir import arithmetic
 from clef.frontends.mlir.frame import Frame, Module, type_of
@@ -14,10 +15,13 @@ from clef.hypergraph.graph import Kind, Region, Wire
 from clef.hypergraph.modules import MODULAR, WHOLE, container
 from clef.hypergraph.operations import DELAY, PINNED
 from clef.hypergraph.scalars import INTEGER_PREDICATES
-from clef.hypergraph.types import Foreign, Scalar, Type, element_of
+from clef.hypergraph.types import I64, Foreign, Scalar, Type, element_of
 
 OWN = {name: own for own, name in (MODULAR | WHOLE).items()}
-_WIRING = ("extract", "concat", "replicate", "parity", "reverse", "icmp")
+_INTEGER = re.compile(r"true|false|-?\d+ : i\d+")
+_PARAMETERS = {"comb.icmp": "predicate", "comb.extract": "lowBit", "hw.constant": "value"}
+# Those after our ten ask about unknown bits.
+_PREDICATES = 14
 _UNDERSTOOD = {"twoState", "sv.namehint", "value", "predicate", "lowBit"}
 _OF_A_REGISTER = {"name", "sv.namehint", "operandSegmentSizes"}
 
@@ -46,9 +50,8 @@ class GraphFrame(Frame):
         builder, real = self.builder, dict[Wire, Wire]()
         for name, text in block.arguments.items():
             self.values[name] = builder.parameter(self.type_of(text))
-        constants = [op for op in operations if op.name in ("hw.constant", "arith.constant")]
-        others = [op for op in operations if op.name not in ("hw.constant", "arith.constant")]
-        for op in constants:
+        others = [op for op in operations if not _is_constant(op)]
+        for op in filter(_is_constant, operations):
             self.add(op)
         for op in others:
             self._initial.update(_initial_value(op))
@@ -71,27 +74,23 @@ class GraphFrame(Frame):
             return self.keep(op)
         if self._is_circuit:
             return self._combinational(op, element_of(types[0])) or self.keep(op)
-        if op.name == "arith.constant" or arithmetic.own_name(op):
+        if not op.is_marked and (op.name == "arith.constant" or arithmetic.own_name(op)):
             value = arithmetic.scalar(self, op, self[op.operands], element_of(types[0]))
             return [value] if value else self.keep(op)
         return self.keep(op)
 
     def _combinational(self, op: Operation, type_: Scalar) -> Wires | None:
         builder, inputs, name = self.builder, self[op.operands], op.name.removeprefix("comb.")
-        if not op.attributes.keys() <= _UNDERSTOOD:
+        parameter = _parameter(op)
+        if parameter is None or not op.attributes.keys() <= _UNDERSTOOD or not _fits(op, parameter):
             return None
         if op.name == "hw.constant":
-            return [builder.constant(arithmetic.number_in(op.attributes["value"], type_), type_)]
-        if op.dialect != "comb" or not inputs:
-            return None
+            return [builder.constant(parameter, type_)]
         is_whole = op.operand_types[-1] == inputs[-1].type
         if (own := OWN.get(name, "")) in MODULAR and len(inputs) > 1:
             return [reduce(lambda a, b: builder.scalar(own, a, b), inputs)]
         if name == "mux":
             return [builder.select(*inputs)]
-        parameter = (
-            op.number(key) if (key := {"icmp": "predicate", "extract": "lowBit"}.get(name)) else 0
-        )
         if name == "icmp" and is_whole and parameter < len(INTEGER_PREDICATES):
             return [builder.compare(INTEGER_PREDICATES[parameter], *inputs)]
         # A division by zero has no value there, and ours has.
@@ -101,19 +100,19 @@ class GraphFrame(Frame):
             and (name[:2] == "sh" or builder.constants.get(inputs[1], 0) > 0)
         ):
             return [builder.scalar(own, *inputs)]
-        if own or name in _WIRING:
-            return self.keep(op, pure=True, parameter=parameter)
-        return None
+        return self.keep(op, pure=True, parameter=parameter)
 
     def _register(self, op: Operation) -> Wires | None:
         """Its reset is synchronous, so it is a choice of the next value."""
-        builder, type_ = self.builder, self.type_of(op.result_types[0]) if op.results else None
+        if len(op.results) != 1 or op.regions:
+            return None
+        builder, type_ = self.builder, self.type_of(text := op.result_types[0])
+        wanted = text, "!seq.clock", "i1", text, f"!seq.immutable<{text}>"
         sizes = op.numbers("operandSegmentSizes") if "operandSegmentSizes" in op.attributes else []
         if not (
             isinstance(type_, Scalar)
             and sizes in ([1, 1, r, r, i] for r in (0, 1) for i in (0, 1))
-            and sum(sizes) == len(op.operands)
-            and op.operand_types[1] == "!seq.clock"
+            and op.operand_types == [*compress(wanted, sizes)]
         ):
             return None
         (data,), (clock,), reset, value, initial = op.segments()
@@ -130,18 +129,56 @@ class GraphFrame(Frame):
             "has_reset": bool(reset),
         }
         if not op.attributes.keys() <= _OF_A_REGISTER:
-            own = (e for e in members(op.properties[2:-2]) if not e.startswith("operandSeg"))
-            attributes[PINNED] = (
-                op.result_types[0],
-                "".join(f"{each}, " for each in own),
-                op.discardable,
+            own, more = (
+                [each for each in members(listed) if not each.startswith("operandSegmentSizes")]
+                for listed in (op.properties[2:-2], op.discardable[1:-1])
             )
+            attributes[PINNED] = text, "".join(f"{e}, " for e in own), f"{{{', '.join(more)}}}"
         return builder.add(DELAY, [self.values[clock], first, following], [type_], attributes)
+
+
+def _is_constant(op: Operation) -> bool:
+    return op.name in ("hw.constant", "arith.constant") and not (op.operands or op.regions)
+
+
+def _parameter(op: Operation) -> int | None:
+    """None if it needs one, and has no integer there."""
+    if op.name not in _PARAMETERS:
+        return 0
+    text = op.attributes.get(_PARAMETERS[op.name], "")
+    return int(arithmetic.number_in(text, I64)) if _INTEGER.fullmatch(text) else None
+
+
+def _fits(op: Operation, parameter: int) -> bool:
+    """Whether it is known and has the ports that CIRCT asks for, which MLIR has not checked."""
+    *given, made = (int(text[1:]) for text in (*op.operand_types, *op.result_types))
+    match op.name.split("."), given:
+        case ["hw", "constant"], []:
+            return True
+        case ["comb", "add" | "mul" | "and" | "or" | "xor"], _:
+            return {*given} == {made}
+        case ["comb", "mux"], _:
+            return given == [1, made, made]
+        case ["comb", "icmp"], [left, right]:
+            return left == right and made == 1 and 0 <= parameter < _PREDICATES
+        case ["comb", "extract"], [whole]:
+            return 0 <= parameter <= whole - made
+        case ["comb", "concat"], _:
+            return sum(given) == made
+        case ["comb", "replicate"], [part]:
+            return not made % part
+        case ["comb", "parity"], [_]:
+            return made == 1
+        case ["comb", "reverse"], _:
+            return given == [made]
+        case ["comb", name], _:
+            return name in OWN and given == [made, made]
+    return False
 
 
 def _initial_value(op: Operation) -> dict[str, int]:
     names = [each.name for each in op.walk()] if op.name == "seq.initial" else []
     if names != ["seq.initial", "hw.constant", "seq.yield"] or len(op.results) != 1:
         return {}
-    constant = op.regions[0][0].operations[0]
-    return {op.results[0]: arithmetic.number_in(constant.attributes["value"], container(64))}
+    value = _parameter([*op.walk()][1])
+    return {} if value is None else {op.results[0]: value}

@@ -9,6 +9,10 @@ from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I64, Array, Scalar, element_of
 
 
+# With a longer step, a loop that ends in a lifetime could overflow the sum that counts it.
+_LONGEST_STEP = 1 << 20
+
+
 def _state(frame: Frame) -> Wire:
     assert frame.state
     return frame.state
@@ -66,7 +70,7 @@ def _carry(frame: Frame, state: Wire, values: Wires) -> None:
 
 def for_(frame: Frame, op: Operation) -> Wires | None:
     builder, (low, high, step, *initial) = frame.builder, frame[op.operands]
-    if not isinstance(low.type, Scalar) or builder.constants.get(step, 0) <= 0:
+    if not isinstance(low.type, Scalar) or not 0 < builder.constants.get(step, 0) <= _LONGEST_STEP:
         return None
     low, high, step = (
         w if w.type is I64 else builder.scalar("extsi", w, to=I64) for w in (low, high, step)

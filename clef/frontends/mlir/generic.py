@@ -52,6 +52,12 @@ class Operation:
         return {name: value for name, _, value in (each.partition(" = ") for each in entries)}
 
     @property
+    def is_marked(self) -> bool:
+        """Whether it has an attribute that is not its own, and would lose it to a rule."""
+        entries = members(self.discardable[1:-1])
+        return not all(each.startswith("linalg.memoized_indexing_maps = ") for each in entries)
+
+    @property
     def dialect(self) -> str:
         return self.name.partition(".")[0]
 

@@ -100,8 +100,6 @@ class _Module:
         if owner.name == "hw.module":
             attributes["ports"] = _input_names(owner)
         if owner.name in GRAPHS:
-            if captured:
-                raise Refusal(f"{owner.name} reads a value from outside", owner.location)
             frame = GraphFrame(self, is_circuit=owner.name == "hw.module")
             body = frame.region(block, operations, results)
         else:
@@ -159,10 +157,9 @@ def _translated(frame: Frame, op: Operation) -> Wires:
 
 
 def _meaning(frame: Frame, op: Operation) -> Wires | None:
-    """One with an attribute of another dialect's has none, so that it keeps that attribute."""
-    if op.discardable and op.attributes.keys() - {"linalg.memoized_indexing_maps"} != {
-        name for name in op.attributes if f"{name} = " in op.properties
-    }:
+    """It has none if a mark would be lost, its own or a terminator's; or an unknown terminator."""
+    endings = [each for region in op.regions for block in region for each in block.operations[-1:]]
+    if op.is_marked or any(each.is_marked or each.dialect != op.dialect for each in endings):
         return None
     if op.name in control.TRANSLATIONS:
         return control.TRANSLATIONS[op.name](frame, op)

@@ -41,19 +41,22 @@ def top_circuit(graph: Hypergraph) -> Function | None:
 
 def _flattened(graph: Hypergraph, top: Function) -> Region:
     """With each instance's own operations. A clock that is made from a bit is that bit."""
-    bodies = {f.attributes["symbol"]: f.body for f in graph.functions if "ports" in f.attributes}
+    circuits = {f.attributes["symbol"]: f for f in graph.functions if "ports" in f.attributes}
     ops, pending, same = [], [*top.body.ops], dict[Wire, Wire]()
     for op in pending:  # grows
         if len(pending) > _MOST_OPERATIONS:
             raise Refusal(
                 f"a circuit of over {_MOST_OPERATIONS:,} operations cannot be run", op.location
             )
-        if body := bodies.get(_instance(op)):
-            copy = renamed(body, {})
+        if circuit := circuits.get(_instance(op)):
+            ports = circuit.attributes["arguments"], circuit.attributes["gives"]
+            if ports != (op.attributes["operands"], op.attributes["results"]):
+                raise Refusal("this instance's ports are not those of its module", op.location)
+            copy = renamed(circuit.body, {})
             pending += copy.ops
             joined = zip((*copy.parameters, *op.outputs), (*op.inputs, *copy.results), strict=True)
             ops += [Op(FEEDBACK, (old,), (new,), {}, (), op.location) for new, old in joined]
-        elif op.name == KEPT and op.attributes["name"] in ("seq.to_clock", "hw.wire"):
+        elif op.name == KEPT and _is_a_wire(op):
             ops.append(Op(FEEDBACK, op.inputs, op.outputs, {}, (), op.location))
         elif op.name == KEPT and not op.attributes["pure"]:
             raise Refusal(
@@ -74,6 +77,13 @@ def _flattened(graph: Hypergraph, top: Function) -> Region:
     return Region(
         region.parameters, kept, tuple(same.get(w, w) for w in region.results), Kind.GRAPH
     )
+
+
+def _is_a_wire(kept: Op) -> bool:
+    name, given, made = (kept.attributes[key] for key in ("name", "operands", "results"))
+    if name == "seq.to_clock":
+        return (given, made) == (("i1",), ("!seq.clock",))
+    return name == "hw.wire" and len(made) == 1 and given == made
 
 
 def _name(op: Op) -> str:

@@ -25,6 +25,16 @@ def captures(block: Block) -> list[str]:
     return [*dict.fromkeys(name for each in inner for name in each.operands if name not in own)]
 
 
+def _is_open(owner: Operation, blocks: list[Block]) -> bool:
+    if len(blocks) != 1 or any(each.successors for each in blocks[0].operations):
+        return False
+    if owner.name == "builtin.module":
+        return True
+    if any(ending.results for ending in blocks[0].operations[-1:]):
+        return False
+    return owner.name in _ACYCLIC or (owner.name in GRAPHS and not captures(blocks[0]))
+
+
 class Template:
     def __init__(self, operation: Operation, constants: Container[str] = ()) -> None:
         """A gap does not capture `constants`."""
@@ -35,8 +45,7 @@ class Template:
         self._constants = constants
         self._names.update((name, f"${{o{at}}}") for at, name in enumerate(operation.results))
         self._define(operation)
-        is_open = operation.name in GRAPHS or operation.name in _ACYCLIC
-        self.text = self._operation(operation, is_open=is_open, is_outermost=True)
+        self.text = self._operation(operation, is_outermost=True)
 
     def _define(self, operation: Operation) -> None:
         for block in (block for region in operation.regions for block in region):
@@ -53,9 +62,7 @@ class Template:
     def _use(self, name: str) -> str:
         return self._names.get(name) or f"${{i{self._position(name)}}}"
 
-    def _operation(
-        self, op: Operation, *, is_open: bool = False, is_outermost: bool = False
-    ) -> str:
+    def _operation(self, op: Operation, *, is_outermost: bool = False) -> str:
         results = ", ".join(self._names[name] for name in op.results)
         if is_outermost:
             # One for each, since each has a type, and two may come to be different wires.
@@ -63,7 +70,11 @@ class Template:
             operands = ", ".join(f"${{i{at}}}" for at in range(len(op.operands)))
         else:
             operands = ", ".join(map(self._use, op.operands))
-        regions = ", ".join(f"{{\n{self._region(each, is_open)}\n}}" for each in op.regions)
+        texts = (
+            self._gap(each[0]) if is_outermost and _is_open(op, each) else self._region(each)
+            for each in op.regions
+        )
+        regions = ", ".join(f"{{\n{text}\n}}" for text in texts)
         types = f"({', '.join(op.operand_types)}) -> ({', '.join(op.result_types)})"
         return "".join(
             [
@@ -75,11 +86,12 @@ class Template:
             ]
         )
 
-    def _region(self, blocks: list[Block], is_open: bool) -> str:
-        if is_open and len(blocks) == 1 and not any(e.successors for e in blocks[0].operations):
-            taken = (name for name in captures(blocks[0]) if name not in self._constants)
-            self.gaps.append((blocks[0], [*map(self._position, taken)]))
-            return f"${{r{len(self.gaps) - 1}}}"
+    def _gap(self, block: Block) -> str:
+        taken = (name for name in captures(block) if name not in self._constants)
+        self.gaps.append((block, [*map(self._position, taken)]))
+        return f"${{r{len(self.gaps) - 1}}}"
+
+    def _region(self, blocks: list[Block]) -> str:
         lines = []
         for block in blocks:
             typed = (f"{self._names[n]}: {literal(t)}" for n, t in block.arguments.items())

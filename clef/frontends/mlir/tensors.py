@@ -141,7 +141,9 @@ def _maps(op: Operation, ranks: Sequence[int]) -> _Maps | None:
     if op.name in ("linalg.fill", "linalg.copy"):
         return [whole[:rank] for rank in ranks]
     given = op.attributes.get("indexing_maps") or op.attributes.get("linalg.memoized_indexing_maps")
-    listed: list[list[str]] = [found[2].split(", ") if found[2] else [] for found in _MAP.findall(given or "")]
+    listed: list[list[str]] = [
+        found[2].split(", ") if found[2] else [] for found in _MAP.findall(given or "")
+    ]
     if len(listed) != len(ranks) or not all(re.fullmatch(r"d\d+", e) for m in listed for e in m):
         return None
     return [[int(each[1:]) for each in one] for one in listed]
@@ -152,6 +154,8 @@ def structured(frame: Frame, op: Operation) -> Wires | None:
     inputs = frame[op.operands]
     maps = _maps(op, [getattr(wire.type, "rank", 0) for wire in inputs])
     if not maps or len(op.regions) != 1 or not _is_scalar_code(frame, block := op.regions[0][0]):
+        return None
+    if "library_call" in op.attributes or any(each.is_marked for each in block.operations):
         return None
     loops = {loop for one in maps for loop in one}
     if len(maps[-1]) != len({*maps[-1]}) or loops != {*maps[-1]}:

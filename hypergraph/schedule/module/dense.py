@@ -16,10 +16,7 @@ class DenseSpelling(Spelling):
     def op(self, op: Op) -> Wires:
         inputs = op.inputs
         if op.name in READS:
-            at = [self.typed(wire, "index") for wire in inputs[1:]]
-            return self.generic(
-                "tensor.extract", [self.typed(inputs[0]), *at], [str(op.output.type)]
-            )
+            return [self._read(op)]
         if op.name in WRITES:
             return [self._update(op)]
         match op.name:
@@ -33,6 +30,24 @@ class DenseSpelling(Spelling):
             case "contract":
                 return [self._contract(op)]
         return super().op(op)
+
+    def _read(self, op: Op, axis: int = 0) -> Wire:
+        """A `gather` may be of an empty array, and a tensor has no spare element."""
+        array, text = self.typed(op.inputs[0]), str(op.output.type)
+        shape = shape_in(text_of(array))
+        if op.name == "index" or axis == len(shape):
+            at = [self.typed(wire, "index") for wire in op.inputs[1:]]
+            return self.generic("tensor.extract", [array, *at], [text])[0]
+        if shape[axis] not in ("?", "0"):
+            return self._read(op, axis + 1)
+        size = self.generic("tensor.dim", [array, self.constant(axis, "index")], ["index"])
+        zero = self.constant(0, "index")
+        has_some = self.value("arith.cmpi ne, $i0, $i1 : index", [*size, zero], "i1")
+        arms = [
+            self.region((), lambda: self.generic("scf.yield", [self._read(op, axis + 1)])),
+            self.region((), lambda: self.generic("scf.yield", [self.constant(0, text)])),
+        ]
+        return self.generic("scf.if", [has_some], [text], regions=arms)[0]
 
     def _shape(self, extents: Wires) -> tuple[str, ...]:
         return tuple(

@@ -8,7 +8,8 @@ from functools import partial
 from clef.hypergraph.canonical import canonical
 from clef.hypergraph.cycles import closed, opened
 from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Op, Region, Wire
-from clef.hypergraph.modules import HELD, PARTIAL, TEXT
+from clef.hypergraph.modules import HELD, MEMORY, PARTIAL, TEXT
+from clef.hypergraph.operations import DENSE
 from clef.hypergraph.order import predecessors, reads_first, reordered
 from clef.hypergraph.schedule.legalise import Legaliser
 from clef.hypergraph.schedule.module.circuits import CircuitSpelling
@@ -54,6 +55,10 @@ class _Guards(Legaliser):
     def __init__(self, body: Region, target: Target) -> None:
         super().__init__(target)
         self._definition = body.definitions()
+        maps = (each for op in body.walk() if op.name in DENSE for each in op.regions)
+        self._in_place = {op for region in maps for op in region.ops}
+        # In a graph region, which has no state, all is at its place.
+        self._in_place.update(() if MEMORY in (w.type for w in body.parameters) else body.ops)
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         if op.name != HELD:
@@ -65,6 +70,9 @@ class _Guards(Legaliser):
             or source.name not in _UNDEFINED_FOR_SOME.split()
             or source.inputs[-1] is not operand
         ):
+            return [self.new[value]]
+        # A division that has left its map would run even if the map had no element.
+        if source.name[:3] in ("div", "rem") and not states and op not in self._in_place:
             return [self.new[value]]
         attributes = {"operation": source.name, "pure": True}
         return self.builder.add(PARTIAL, self[[*states, *source.inputs]], [value.type], attributes)

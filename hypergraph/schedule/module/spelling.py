@@ -7,6 +7,7 @@ its operands suggest, and is cast, where it is defined, to any other that a read
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from clef.hypergraph.builder import Wires
@@ -84,25 +85,8 @@ class Spelling:
             key=lambda op: op.name == KEPT,
         ):
             self.location = op.location
-            made = self.op(op)
-            last = next(
-                (
-                    at
-                    for at in reversed(range(len(self.ops)))
-                    if made and made[0] in self.ops[at].outputs
-                ),
-                None,
-            )
-            if last is not None:
-                own = self.ops[last]
-                self.ops[last] = Op(
-                    TEXT,
-                    own.inputs,
-                    tuple(ahead[w] for w in op.outputs),
-                    own.attributes,
-                    own.regions,
-                    own.location,
-                )
+            if self.op(op):
+                self.ops[-1] = replace(self.ops[-1], outputs=tuple(ahead[w] for w in op.outputs))
 
     def graph_type(self, wire: Wire) -> str:
         return text_of(wire) if isinstance(wire.type, Foreign) else str(wire.type)
@@ -275,6 +259,9 @@ class Spelling:
                     "scf.yield", [self.typed(*pair) for pair in zip(wires, types, strict=True)]
                 )
         regions = [Region((), tuple(ops), ()) for ops in arms]
+        if not types and len(arms[1]) == 1:
+            text = '"scf.if"($i0) ({\n$r0\n}, {}) : (i1) -> ()'
+            return self.add(text, [self.typed(op.inputs[0])], (), regions[:1])
         return self.generic("scf.if", [self.typed(op.inputs[0])], types, regions=regions)
 
     def _loop(self, op: Op) -> Wires:

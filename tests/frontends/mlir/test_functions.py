@@ -124,6 +124,52 @@ def test_rules_reach_into_a_parallel_loop_and_flags_are_kept(rewritten):
     assert "powf" not in output and "scf.parallel" in output and "fastmath<fast>" in output
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['%y = "x.leave"(%x) : (index) -> i32'],
+        ['scf.execute_region { "x.leave"(%x) : (index) -> () }', "return"],
+        ["scf.if %c { memref.store %c, %m[] : memref<i1>", "scf.yield {x.mark} }", "return"],
+        ['"hw.module"() ({ "hw.output"(%x) : (index) -> () }) : () -> ()', "return"],
+        [
+            # Counting this loop's three turns would overflow.
+            "%step = arith.constant 0x6000000000000000 : index",
+            "scf.for %i = %x to %step step %step { vector.print %i : index }",
+            "return",
+        ],
+    ],
+    ids=range(5),
+)
+def test_what_would_lose_its_meaning_is_kept(rewritten, lines):
+    text = function("(%x: index, %c: i1, %m: memref<i1>)", *lines)
+    assert rewritten(text) == tidied(text, "-")
+
+
+def test_what_leaves_a_loop_or_a_map_is_safe_if_that_never_runs(rewritten):
+    lines = [
+        "%one = arith.constant 1 : index",
+        "%r = scf.for %i = %one to %n step %one iter_args(%s = %x) -> i32 {",
+        "%e = tensor.extract %t[%n] : tensor<?xi32>",
+        "%p = arith.muli %s, %e : i32",
+        "scf.yield %p : i32 }",
+        "%u = tensor.generate %n { ^at(%i: index):",
+        "%q = arith.divui %r, %x : i32",
+        "tensor.yield %q : i32 } : tensor<?xi32>",
+        "return %u : tensor<?xi32>",
+    ]
+    output = rewritten(function("(%t: tensor<?xi32>, %n: index, %x: i32) -> tensor<?xi32>", *lines))
+    assert re.search(r"scf.if .*\n.*tensor.extract", output)
+    assert not re.search(r"divui .*, %arg2", output)
+
+
+def test_a_chain_of_calls_does_not_grow_as_its_square(rewritten):
+    lines = "%y = call @f{}(%x) : (i32) -> i32", "%z = arith.xori %y, %x : i32", "return %z : i32"
+    lines = lines[0], *["vector.print %y : i32"] * 9, *lines[1:]
+    texts = [function(f"{at + 1}(%x: i32) -> i32", "\n".join(lines).format(at)) for at in range(40)]
+    text = "\n".join(["func.func private @f0(i32) -> i32", *texts])
+    assert rewritten(text).count("print") < 2 * text.count("print")
+
+
 def chain(sizes, element):
     types = [f"tensor<{m}x{n}x{element}>" for m, n in pairwise(sizes)]
     lines, left = [], types[0]

@@ -74,6 +74,7 @@ def test_rings_that_look_alike_from_each_operation_are_told_apart(saved):
 
     assert len({digest(rings(*sizes)) for sizes in [(6,), (3, 3), (2, 4), (2, 2, 2)]}) == 4
     lines = rings(2, 3, 3, 400)
+    lines += [line(f"c{k}", "i1", "x.g", [f"c{k - 1}" if k else "r0_0"]) for k in range(1500)]
     assert digest(lines) == digest(random.Random(1).sample(lines, len(lines)))
 
 
@@ -154,6 +155,35 @@ def test_idempotence_does_not_delete_a_cycle(rewritten):
 def test_only_running_a_latch_is_refused(saved):
     with pytest.raises(Refusal, match=r"no delay.*(comb\.x?or \(line [4-7]\)( -> )?){5}"):
         pipeline.executable(pipeline.load(saved(latch())), Options())
+
+
+def test_what_circt_would_reject_is_kept_and_cannot_be_run(saved, rewritten):
+    lines = [
+        line("few", "i8", "comb.mux", ["a", "b"]),
+        line("mixed", "i1", "comb.add", ["a", "b"], ["i8"] * 2),
+        line("lone", "i8", "comb.divs", ["a"]),
+        line("order", "i1", "comb.icmp", ["a", "b"], ["i8"] * 2, "predicate = 99 : i64"),
+        line("bit", "i1", "comb.extract", ["a"], ["i8"]),
+        line("nothing", "i8", "hw.constant", ["few"]),
+        line("word", "i8", "hw.constant", [], properties='value = "one"'),
+        line("tick", "i8", "seq.to_clock", []),
+        register("narrow", "i8", "a").replace("-> i8", "-> i1"),
+    ]
+    text = circuit(CLOCKED, {"a": "i8"}, lines)
+    assert len(verified(rewritten(text)).splitlines()) == len(verified(text).splitlines())
+    for each in lines:
+        graph = pipeline.load(saved(circuit(CLOCKED, {"a": "i8"}, [each.replace("%few)", "%a)")])))
+        with pytest.raises(Refusal, match=r"in\.mlir:3:.*no meaning"):
+            pipeline.executable(graph, Options())
+
+
+def test_a_graph_keeps_marks_and_gains_no_guards(rewritten):
+    lines = [
+        "%q = arith.divsi %a, %a : i32",
+        '%a = "x.a"(%marked) : (i32) -> i32',
+        "%marked = arith.addi %q, %q {value = 1} : i32",
+    ]
+    assert verified(rewritten("\n".join(lines))) == verified("\n".join(lines))
 
 
 def test_registers_are_retimed_in_a_feedback_loop(rewritten):
