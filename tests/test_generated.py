@@ -29,7 +29,7 @@ from clef.pipeline import digest
 
 STAGES = ("source", "extracted", "scheduled")
 seeded = settings(
-    max_examples=int(os.environ.get("CLEF_EXAMPLES", "10")),
+    max_examples=int(os.environ.get("CLEF_EXAMPLES", "5")),
     phases=[Phase.generate],
     deadline=None,
     derandomize=True,

@@ -77,6 +77,7 @@ def test_overlapping_stages_restore_the_interpreter_settings(monkeypatch):
         return sys.getrecursionlimit()
 
     monkeypatch.setattr(pipeline.mlir, "emit", stage)
+    monkeypatch.setattr(pipeline, "is_module", lambda _: False)
     try:
         with ThreadPoolExecutor(2) as pool:
             first = pool.submit(pipeline.emit, (first_in, second_in))

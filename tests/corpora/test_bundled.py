@@ -5,7 +5,8 @@ import runpy
 import numpy as np
 import pytest
 
-from clef.cli.execution import run_bril, run_clef, run_net
+from clef import pipeline
+from clef.cli.execution import run_bril, run_clef, run_module, run_net
 from clef.corpora import discover
 
 
@@ -19,6 +20,8 @@ def test_each_program_has_a_visible_result(entry, capsys):
         assert run_clef(entry.path).printed
     elif entry.is_net:
         assert run_net(entry.path).printed
+    elif entry.is_mlir:
+        assert run_module(pipeline.load(entry.path)).printed
     elif case is None:
         runpy.run_path(str(entry.path))
         assert capsys.readouterr().out

@@ -93,7 +93,8 @@ def test_kernels_agree_in_the_interpreter(function):
     subprocess.run([find_tools().mlir_opt], input=compilation.mlir.encode(), check=True, stdout=-3)
 
 
-@settings(max_examples=4, phases=[Phase.generate])
+@pytest.mark.slow
+@settings(max_examples=10, phases=[Phase.generate])
 @given(source=array_programs())
 def test_generated_programs_agree(tmp_path_factory, source):
     (path := tmp_path_factory.mktemp("generated") / "program.py").write_text(source)

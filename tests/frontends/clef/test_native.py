@@ -23,13 +23,17 @@ HAS_VALGRIND = shutil.which("valgrind") and "avx2" in Path("/proc/cpuinfo").read
 
 
 # The direct evaluation runs them all, in `test_library.py`.
-QUICK = ("array_dense", "console", "list_folds", "members", "queries", "seq_lazy", "structure")
+QUICK = {"array_dense", "console", "members", "queries", "seq_lazy", "structure"}
+QUICK |= {"bank", "calculator", "orders", "pipeline", "trees"}
 
 
-@pytest.mark.parametrize(
-    "path",
-    [pytest.param(e, marks=[pytest.mark.slow] * (e.stem not in QUICK), id=e.stem) for e in LIBRARY],
-)
+def quick_or_slow(paths):
+    return [
+        pytest.param(e, marks=[pytest.mark.slow] * (e.stem not in QUICK), id=e.stem) for e in paths
+    ]
+
+
+@pytest.mark.parametrize("path", quick_or_slow(LIBRARY))
 def test_the_library_natively(path):
     typed = path.with_suffix(".in")
     given = typed.read_bytes() if typed.exists() else b""
@@ -37,7 +41,7 @@ def test_the_library_natively(path):
     assert natively(pipeline.load(path), given=given) == expected
 
 
-@pytest.mark.parametrize("path", CORPUS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", quick_or_slow(CORPUS))
 def test_the_corpus_is_right_and_frees_everything(path):
     options, printed = Options(target="avx2" if HAS_VALGRIND else "cpu"), run_clef(path).printed
     compilation = pipeline.compile_graph(graph := pipeline.load(path), options)

@@ -153,7 +153,7 @@ def test_messages_are_typed_and_only_actors_are_recursive_values():
     with pytest.raises(Refusal, match="expected Ask, found int"):
         checked(HEADING + LEAF + "leaf <! 3")
     with pytest.raises(Refusal, match="only define functions and actors"):
-        checked("let rec a = Async.StartChild a")
+        checked("let rec a = 1 :: a")
 
 
 def test_only_an_actor_itself_receives():

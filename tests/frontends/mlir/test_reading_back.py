@@ -14,6 +14,7 @@ QUICK = {"irreducible", "diffusion"}
 CORPUS = [
     pytest.param(entry, id=entry.name, marks=[pytest.mark.slow] * (entry.name not in QUICK))
     for entry in discover([])
+    if not entry.is_mlir
 ]
 
 
