@@ -29,7 +29,7 @@ def place_of(graph: Hypergraph) -> Location:
 def tidied(graph: Hypergraph, text: str) -> str:
     from clef.frontends.mlir import reading
 
-    return reading.tidied(text, place_of(graph).file)
+    return reading.tidied(text, place_of(graph).file, graph.function(PROGRAM).attributes["generic"])
 
 
 def check_options(graph: Hypergraph, options: Options) -> None:

@@ -19,7 +19,7 @@ from clef.hypergraph.printer import show
 from clef.hypergraph.terms import Node
 from clef.hypergraph.types import State
 
-_OF_THE_FILE = ("flags", "source", "file")
+_OF_THE_FILE = ("flags", "source", "file", "generic")
 _PLACE = re.compile(r'loc\("[^"]*":\d+:\d+\)')
 
 

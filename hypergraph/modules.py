@@ -10,8 +10,9 @@ state and the operands of its terminator. A graph region has no state. Their att
     symbol      the name by which it is called, if it is `inlinable`
     ports       the names of its arguments, if it is a circuit; `symbol` is then the circuit's
 
-`program` also has the `text` around its block, the `source` and its `file`, and `flags`: for each
-operation that always has the same `fastmath`, its name, that flag and its places.
+`program` also has the `text` around its block, the `source` and its `file`, the names of the
+operations that stay in `generic` form, and `flags`: for each operation that always has the same
+`fastmath`, its name, that flag and its places.
 
 A text is a `string.Template`. `$i0` and `$o0` are the first operand and result, `$r0` is the first
 block that is a function, and `$u` starts the name of each value that the text itself defines.

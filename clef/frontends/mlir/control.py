@@ -8,7 +8,6 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I64, Array, Scalar, element_of
 
-
 # With a longer step, a loop that ends in a lifetime could overflow the sum that counts it.
 _LONGEST_STEP = 1 << 20
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from clef.hypergraph.errors import Location
 
 STRING = r'"(?:[^"\\]|\\.)*"'
+GENERIC_NAME = re.compile(r'"(\w+\.[\w.]+)"\(')
 _BRACKET = re.compile(rf"{STRING}|[(\[{{}}\])]", re.DOTALL)
 _PUNCTUATION = re.compile(r'->|[<>(\[{,"\n]| loc\(')
 _HEAD = re.compile(rf"\s*(?:(%[^ :]+)(?::(\d+))? = )?({STRING})\(([^)]*)\)(\[[^\]]*\])?")

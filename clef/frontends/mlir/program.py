@@ -8,7 +8,7 @@ from typing import Any
 from clef.frontends.mlir import arithmetic, control, tensors
 from clef.frontends.mlir.circuits import GraphFrame
 from clef.frontends.mlir.frame import Frame
-from clef.frontends.mlir.generic import Block, Operation, members
+from clef.frontends.mlir.generic import GENERIC_NAME, Block, Operation, members
 from clef.frontends.mlir.templates import GRAPHS, Template, captures
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import Refusal
@@ -18,6 +18,8 @@ from clef.hypergraph.types import Array, Scalar, element_of
 
 # Where an operation of another dialect stands may matter to it.
 _MOVABLE = {"arith", "math", "index", "scf", "memref", "func", "vector", "ub", "cf"}
+# The syntax of other dialects changes between releases, so what came in generic form stays in it.
+_STABLE = {"builtin", "func", "arith", "math", "index", "scf", "cf", "memref", "tensor", "linalg"}
 _OF_A_PLAIN_FUNCTION = {"function_type", "sym_name", "sym_visibility", "llvm.emit_c_interface"}
 
 
@@ -25,11 +27,13 @@ def translate(root: Operation, resources: str, source: str, file: str) -> Hyperg
     module, template = _Module(root), Template(root)
     module.function(root.regions[0][0], root, (), None)
     whole = module.functions.pop(PROGRAM)
+    names = {*GENERIC_NAME.findall(source)}
     attributes = {
         **whole.attributes,
         "text": f"{template.text}\n{literal(resources)}",
         "source": source,
         "file": file,
+        "generic": tuple(sorted(n for n in names if n.partition(".")[0] not in _STABLE)),
         "flags": tuple(_flags(root)),
     }
     return Hypergraph((Function(PROGRAM, whole.body, attributes), *module.functions.values()))

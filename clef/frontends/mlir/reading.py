@@ -2,12 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from clef.frontends.mlir.generic import STRING, Operation, parse
+from clef.frontends.mlir.generic import GENERIC_NAME, STRING, Operation, parse
 from clef.frontends.mlir.templates import has_known_regions
 from clef.hypergraph.errors import ClefError, Location, Refusal
 
@@ -16,6 +16,7 @@ MOST_BYTES = 1 << 26
 # MLIR's parser recurses, and has no limit of its own.
 DEEPEST = 400
 _NESTING = re.compile(rf"{STRING}|//.*|->|>=|[(\[{{<>}}\])]")
+_UNKNOWN = "clef_disguised."
 _RESOURCES = "{-#\n"
 _GENERIC = {"print_generic_op_form": True, "enable_debug_info": True, "use_local_scope": True}
 
@@ -105,10 +106,16 @@ def _passes(function: Operation) -> Iterator[str]:
             yield name
 
 
-def tidied(text: str, file: str) -> str:
-    """Verified, and in each known operation's own syntax."""
+def tidied(text: str, file: str, generic: Collection[str] = ()) -> str:
+    """Verified, and in each known operation's own syntax, but for those that stay `generic`."""
     try:
         with _module(text, file) as module:
-            return str(module.operation.get_asm())
+            printed = str(module.operation.get_asm())
     except Refusal as refusal:
         raise ClefError(f"the output does not verify: {refusal.message}", Location(file)) from None
+    if names := {name for name in generic if f" {name}" in printed}:
+        # MLIR prints them so if it does not know them. Their neighbours may then fail to verify.
+        disguised = GENERIC_NAME.sub(lambda e: f'"{_UNKNOWN * (e[1] in names)}{e[1]}"(', text)
+        with suppress(Refusal), _module(disguised, file) as module:
+            return str(module.operation.get_asm()).replace(f'"{_UNKNOWN}', '"')
+    return printed

@@ -45,7 +45,7 @@ def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
         return kind(functions, flags, block, outer).function(functions[name], captured)
 
     module = Op(TEXT, (), (), {"text": whole["text"]}, (block(PROGRAM, (), None),))
-    attributes = {"public": True, "arguments": (), "file": whole["file"]}
+    attributes = {"public": True, "arguments": (), **{k: whole[k] for k in ("file", "generic")}}
     return Hypergraph((Function(PROGRAM, Region((), (module,), ()), attributes),), scheduled=True)
 
 

@@ -231,6 +231,13 @@ def test_resources_and_nested_modules_are_kept(rewritten):
     assert rewritten(text) == tidied(text, "-") and "07000000" in tidied(text, "-")
 
 
+def test_generic_form_stays_where_releases_differ_in_syntax(rewritten):
+    line = '"bufferization.to_tensor"(%arg0) <{restrict}> : (memref<2xi8>) -> tensor<2xi8>'
+    ending = '"func.return"(%t) : (tensor<2xi8>) -> ()'
+    output = rewritten(function("(%arg0: memref<2xi8>) -> tensor<2xi8>", f"%t = {line}", ending))
+    assert line in output and "return %0" in output
+
+
 def test_it_fits_in_a_pipe():
     lines = "%c = arith.constant 1 : i8", "%y = arith.muli %x, %c : i8", "return %y : i8"
     given = ("\ufeff" + function("(%x: i8) -> i8", *lines)).replace("\n", "\r\n\t").encode()
