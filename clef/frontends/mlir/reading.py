@@ -98,12 +98,27 @@ def _passes(function: Operation) -> Iterator[str]:
     unknown = [
         e for op in everything if op.regions and not has_known_regions(op) for e in op.walk()
     ]
-    for name, is_for in (
-        ("lower-affine", lambda op: op.dialect == "affine"),
-        ("lift-cf-to-scf", lambda op: any(len(region) > 1 for region in op.regions)),
-    ):
-        if any(map(is_for, everything)) and not any(map(is_for, unknown)):
+    for name, taken_from in (("lower-affine", _affine), ("lift-cf-to-scf", _jumps)):
+        taken = [each for op in everything for each in taken_from(op)]
+        if taken and all(map(_survives, taken)) and not any(map(taken_from, unknown)):
             yield name
+
+
+def _affine(op: Operation) -> list[Operation]:
+    return [op] * (op.dialect == "affine")
+
+
+def _jumps(op: Operation) -> list[Operation]:
+    return [e for blocks in op.regions if blocks[1:] for b in blocks for e in b.operations[-1:]]
+
+
+def _survives(op: Operation) -> bool:
+    """The passes drop the attributes of other dialects, and switch on an index."""
+    return (
+        op.dialect in ("affine", "cf", "func", "scf")
+        and not any("." in name for name in op.attributes)
+        and not (op.name == "cf.switch" and int(op.operand_types[0].lstrip("sui")) > 64)
+    )
 
 
 def tidied(text: str, file: str, generic: Collection[str] = ()) -> str:

@@ -60,6 +60,13 @@ def empty(frame: Frame, op: Operation) -> Wires:
     return made
 
 
+def poison(frame: Frame, op: Operation) -> Wires:
+    """`lift-cf-to-scf` makes these, and MLIR cannot bufferize them."""
+    sizes = [int(size.replace("?", "0")) for size in shape_in(op.result_types[0])]
+    unset = frame.builder.pure("undefined", (), element_of(frame.type_of(op.result_types[0])))
+    return _tabulate(frame, [*map(frame.builder.constant, sizes)], lambda *_: unset)
+
+
 def splat(frame: Frame, op: Operation) -> Wires:
     value = frame.values[op.operands[0]]
     return _tabulate(frame, _new_extents(frame, op, op.operands[1:]), lambda *_: value)
@@ -225,5 +232,6 @@ def _product(frame: Frame, op: Operation, maps: _Maps) -> Wires | None:
 
 TRANSLATIONS: dict[str, Callable[[Frame, Operation], Wires | None]] = {
     "arith.constant": constant,
+    "ub.poison": poison,
     **{f"tensor.{f.__name__}": f for f in (empty, splat, generate, dim, extract, insert, cast)},
 }

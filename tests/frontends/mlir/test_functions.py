@@ -60,6 +60,18 @@ def test_jumps_that_enter_a_loop_at_two_places(saved, rewritten):
     assert "muli" not in rewritten(text)
 
 
+def test_a_tensor_that_jumps_carry_can_be_bufferized(rewritten):
+    lines = [
+        "cf.br ^test(%t : tensor<?xi8>)",
+        "^test(%u: tensor<?xi8>): cf.cond_br %c, ^body, ^end",
+        "^body: %v = arith.muli %u, %u : tensor<?xi8>",
+        "cf.br ^test(%v : tensor<?xi8>)",
+        "^end: return %u : tensor<?xi8>",
+    ]
+    output = rewritten(function("(%t: tensor<?xi8>, %c: i1) -> tensor<?xi8>", *lines))
+    assert "scf.while" in output and "poison" not in output
+
+
 ONE_BLOCK = """
     %zero = arith.constant 0 : i32
     %a = arith.addi %b, %zero : i32
@@ -131,6 +143,14 @@ def test_rules_reach_into_a_parallel_loop_and_flags_are_kept(rewritten):
         ['scf.execute_region { "x.leave"(%x) : (index) -> () }', "return"],
         ["scf.if %c { memref.store %c, %m[] : memref<i1>", "scf.yield {x.mark} }", "return"],
         ['"hw.module"() ({ "hw.output"(%x) : (index) -> () }) : () -> ()', "return"],
+        ["affine.for %i = 0 to 4 { vector.print %i : index } {x.mark}", "return"],
+        ["cf.cond_br %c, ^a, ^b", "^a: return", '^b: "x.throw"() : () -> ()'],
+        [
+            "%wide = arith.extsi %c : i1 to i128",
+            "cf.br ^a",
+            "^a: cf.switch %wide : i128, [default: ^a, 5: ^b]",
+            "^b: return",
+        ],
         [
             # Counting this loop's three turns would overflow.
             "%step = arith.constant 0x6000000000000000 : index",
@@ -138,7 +158,7 @@ def test_rules_reach_into_a_parallel_loop_and_flags_are_kept(rewritten):
             "return",
         ],
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_what_would_lose_its_meaning_is_kept(rewritten, lines):
     text = function("(%x: index, %c: i1, %m: memref<i1>)", *lines)
