@@ -159,7 +159,8 @@ class _Writer:
             )
             say("}")
         numbers.append(number)
-        tensors.append(tensor)
+        # MLIR 19 would write in place to what a switch gives, even if that is a constant.
+        tensors += [tensor] * (kind != "switch")
 
 
 @st.composite
