@@ -125,7 +125,9 @@ def main() -> int:
         output = subprocess.check_output(command, text=True)
         seconds = time.perf_counter() - start
         with tempfile.TemporaryDirectory() as folder:
-            (before, slow), (after, fast) = (measured(e, Path(folder, "a")) for e in (source, output))
+            (before, slow), (after, fast) = (
+                measured(e, Path(folder, "a")) for e in (source, output)
+            )
         all_agree &= (agrees := math.isclose(before, after, rel_tol=1e-5) and before != 0)
         fewer = multiplications(output) and multiplications(source) / multiplications(output)
         powers = [each.count("math.powf") for each in (source, output)]
