@@ -12,6 +12,7 @@ from functools import cached_property
 from clef.hypergraph.errors import Location
 
 STRING = r'"(?:[^"\\]|\\.)*"'
+GENERIC_NAME = re.compile(r'"(\w+\.[\w.]+)"\(')
 _BRACKET = re.compile(rf"{STRING}|[(\[{{}}\])]", re.DOTALL)
 _PUNCTUATION = re.compile(r'->|[<>(\[{,"\n]| loc\(')
 _HEAD = re.compile(rf"\s*(?:(%[^ :]+)(?::(\d+))? = )?({STRING})\(([^)]*)\)(\[[^\]]*\])?")
@@ -50,6 +51,12 @@ class Operation:
         inside = (self.properties[1:-1], self.discardable)
         entries = (e for text in inside if text[:1] == "{" for e in members(text[1:-1]))
         return {name: value for name, _, value in (each.partition(" = ") for each in entries)}
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it has an attribute that is not its own, and would lose it to a rule."""
+        entries = members(self.discardable[1:-1])
+        return not all(each.startswith("linalg.memoized_indexing_maps = ") for each in entries)
 
     @property
     def dialect(self) -> str:

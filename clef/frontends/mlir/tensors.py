@@ -60,6 +60,13 @@ def empty(frame: Frame, op: Operation) -> Wires:
     return made
 
 
+def poison(frame: Frame, op: Operation) -> Wires:
+    """`lift-cf-to-scf` makes these, and MLIR cannot bufferize them."""
+    sizes = [int(size.replace("?", "0")) for size in shape_in(op.result_types[0])]
+    unset = frame.builder.pure("undefined", (), element_of(frame.type_of(op.result_types[0])))
+    return _tabulate(frame, [*map(frame.builder.constant, sizes)], lambda *_: unset)
+
+
 def splat(frame: Frame, op: Operation) -> Wires:
     value = frame.values[op.operands[0]]
     return _tabulate(frame, _new_extents(frame, op, op.operands[1:]), lambda *_: value)
@@ -141,7 +148,9 @@ def _maps(op: Operation, ranks: Sequence[int]) -> _Maps | None:
     if op.name in ("linalg.fill", "linalg.copy"):
         return [whole[:rank] for rank in ranks]
     given = op.attributes.get("indexing_maps") or op.attributes.get("linalg.memoized_indexing_maps")
-    listed: list[list[str]] = [found[2].split(", ") if found[2] else [] for found in _MAP.findall(given or "")]
+    listed: list[list[str]] = [
+        found[2].split(", ") if found[2] else [] for found in _MAP.findall(given or "")
+    ]
     if len(listed) != len(ranks) or not all(re.fullmatch(r"d\d+", e) for m in listed for e in m):
         return None
     return [[int(each[1:]) for each in one] for one in listed]
@@ -152,6 +161,8 @@ def structured(frame: Frame, op: Operation) -> Wires | None:
     inputs = frame[op.operands]
     maps = _maps(op, [getattr(wire.type, "rank", 0) for wire in inputs])
     if not maps or len(op.regions) != 1 or not _is_scalar_code(frame, block := op.regions[0][0]):
+        return None
+    if "library_call" in op.attributes or any(each.is_marked for each in block.operations):
         return None
     loops = {loop for one in maps for loop in one}
     if len(maps[-1]) != len({*maps[-1]}) or loops != {*maps[-1]}:
@@ -221,5 +232,6 @@ def _product(frame: Frame, op: Operation, maps: _Maps) -> Wires | None:
 
 TRANSLATIONS: dict[str, Callable[[Frame, Operation], Wires | None]] = {
     "arith.constant": constant,
+    "ub.poison": poison,
     **{f"tensor.{f.__name__}": f for f in (empty, splat, generate, dim, extract, insert, cast)},
 }

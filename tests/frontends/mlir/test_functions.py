@@ -60,6 +60,18 @@ def test_jumps_that_enter_a_loop_at_two_places(saved, rewritten):
     assert "muli" not in rewritten(text)
 
 
+def test_a_tensor_that_jumps_carry_can_be_bufferized(rewritten):
+    lines = [
+        "cf.br ^test(%t : tensor<?xi8>)",
+        "^test(%u: tensor<?xi8>): cf.cond_br %c, ^body, ^end",
+        "^body: %v = arith.muli %u, %u : tensor<?xi8>",
+        "cf.br ^test(%v : tensor<?xi8>)",
+        "^end: return %u : tensor<?xi8>",
+    ]
+    output = rewritten(function("(%t: tensor<?xi8>, %c: i1) -> tensor<?xi8>", *lines))
+    assert "scf.while" in output and "poison" not in output
+
+
 ONE_BLOCK = """
     %zero = arith.constant 0 : i32
     %a = arith.addi %b, %zero : i32
@@ -124,6 +136,60 @@ def test_rules_reach_into_a_parallel_loop_and_flags_are_kept(rewritten):
     assert "powf" not in output and "scf.parallel" in output and "fastmath<fast>" in output
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['%y = "x.leave"(%x) : (index) -> i32'],
+        ['scf.execute_region { "x.leave"(%x) : (index) -> () }', "return"],
+        ["scf.if %c { memref.store %c, %m[] : memref<i1>", "scf.yield {x.mark} }", "return"],
+        ['"hw.module"() ({ "hw.output"(%x) : (index) -> () }) : () -> ()', "return"],
+        ["affine.for %i = 0 to 4 { vector.print %i : index } {x.mark}", "return"],
+        ["cf.cond_br %c, ^a, ^b", "^a: return", '^b: "x.throw"() : () -> ()'],
+        [
+            "%wide = arith.extsi %c : i1 to i128",
+            "cf.br ^a",
+            "^a: cf.switch %wide : i128, [default: ^a, 5: ^b]",
+            "^b: return",
+        ],
+        [
+            # Counting this loop's three turns would overflow.
+            "%step = arith.constant 0x6000000000000000 : index",
+            "scf.for %i = %x to %step step %step { vector.print %i : index }",
+            "return",
+        ],
+    ],
+    ids=range(8),
+)
+def test_what_would_lose_its_meaning_is_kept(rewritten, lines):
+    text = function("(%x: index, %c: i1, %m: memref<i1>)", *lines)
+    assert rewritten(text) == tidied(text, "-")
+
+
+def test_what_leaves_a_loop_or_a_map_is_safe_if_that_never_runs(rewritten):
+    lines = [
+        "%one = arith.constant 1 : index",
+        "%r = scf.for %i = %one to %n step %one iter_args(%s = %x) -> i32 {",
+        "%e = tensor.extract %t[%n] : tensor<?xi32>",
+        "%p = arith.muli %s, %e : i32",
+        "scf.yield %p : i32 }",
+        "%u = tensor.generate %n { ^at(%i: index):",
+        "%q = arith.divui %r, %x : i32",
+        "tensor.yield %q : i32 } : tensor<?xi32>",
+        "return %u : tensor<?xi32>",
+    ]
+    output = rewritten(function("(%t: tensor<?xi32>, %n: index, %x: i32) -> tensor<?xi32>", *lines))
+    assert re.search(r"scf.if .*\n.*tensor.extract", output)
+    assert not re.search(r"divui .*, %arg2", output)
+
+
+def test_a_chain_of_calls_does_not_grow_as_its_square(rewritten):
+    lines = "%y = call @f{}(%x) : (i32) -> i32", "%z = arith.xori %y, %x : i32", "return %z : i32"
+    lines = lines[0], *["vector.print %y : i32"] * 9, *lines[1:]
+    texts = [function(f"{at + 1}(%x: i32) -> i32", "\n".join(lines).format(at)) for at in range(40)]
+    text = "\n".join(["func.func private @f0(i32) -> i32", *texts])
+    assert rewritten(text).count("print") < 2 * text.count("print")
+
+
 def chain(sizes, element):
     types = [f"tensor<{m}x{n}x{element}>" for m, n in pairwise(sizes)]
     lines, left = [], types[0]
@@ -183,6 +249,13 @@ def test_resources_and_nested_modules_are_kept(rewritten):
     inner = function("() -> tensor<1xi32>", *lines)
     text = f'module @a attributes {{x.y = "$"}} {{ module @b {{ {inner} }} }} {blob}'
     assert rewritten(text) == tidied(text, "-") and "07000000" in tidied(text, "-")
+
+
+def test_generic_form_stays_where_releases_differ_in_syntax(rewritten):
+    line = '"bufferization.to_tensor"(%arg0) <{restrict}> : (memref<2xi8>) -> tensor<2xi8>'
+    ending = '"func.return"(%t) : (tensor<2xi8>) -> ()'
+    output = rewritten(function("(%arg0: memref<2xi8>) -> tensor<2xi8>", f"%t = {line}", ending))
+    assert line in output and "return %0" in output
 
 
 def test_it_fits_in_a_pipe():
