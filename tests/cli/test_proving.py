@@ -13,8 +13,8 @@ from clef.saturate.files import FOLDER
 from tests.proofs.proving import bundled
 
 SLOW_TOPICS = {
-    "branches", "constants", "independence", "intervals", "loops", "memory", "products", "strength",
-    "vocabulary",
+    "algebra", "branches", "constants", "independence", "intervals", "loops", "memory", "products",
+    "strength", "vocabulary",
 }  # fmt: skip
 RIGHT = '(rewrite (MulI t x (Int t 2)) (AddI t x x) :name "double")\n'
 WRONG = '(rewrite (FloorDivSI t x (Int t 3)) (ShRSI t x (Int t 1)) :name "third")\n'

@@ -96,6 +96,7 @@ def test_functions_of_other_kinds_are_left_alone(kind):
     assert show(verify(canonical(graph))) == show(graph)
 
 
+@pytest.mark.slow
 def test_a_long_chain_is_ordinary_input():
     x, length = Wire(I64), 100_000
     ops = [Op("addi", (x, x), (Wire(I64),))]

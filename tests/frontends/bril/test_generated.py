@@ -5,6 +5,7 @@ The examples are the same on every run. Set CLEF_EXAMPLES for more of them.
 
 import os
 
+import pytest
 from hypothesis import Phase, given, settings
 from programs.bril import graphs, loop_nests, programs
 
@@ -23,12 +24,14 @@ def test_control_flow_graphs_with_memory_effects(case):
     assert_agrees(case.text, *case.words)
 
 
+@pytest.mark.slow
 @seeded
 @given(loop_nests())
 def test_nests_of_loops_on_threads_and_lanes(case):
     assert_agrees(case.text, *case.words, target=str(EAGER))
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=EXAMPLES // 2)
 @given(programs())
 def test_native_code_from_the_exact_extractor(case):

@@ -59,6 +59,7 @@ def test_the_corpus_is_right_and_frees_everything(path):
     assert {"c"} <= libraries <= {"c", "m", "mvec", "omp", "pthread", "dl", "rt", "gcc_s"}
 
 
+@pytest.mark.slow
 def test_lists_and_closures_are_dropped_in_constant_memory():
     executable = pipeline.executable(pipeline.load(Path(BUNDLED, "clef", "churn.clef")), Options())
     limited = ["sh", "-c", 'ulimit -d 16000; exec "$0" 10000000', executable]

@@ -31,6 +31,7 @@ def interactions(outcome):
     return int(re.search(r"interactions: (\d+)", outcome.stderr)[1])
 
 
+@pytest.mark.slow
 def test_a_thousand_runs_on_eight_threads_agree(tmp_path):
     executable = built(tmp_path, TREES + "count(x) ~ 21; x; make(l) ~ 900, total(y, 0) ~ l; y;")
     outcomes = (run(executable, 8) for _ in range(1000))

@@ -75,6 +75,7 @@ def test_every_change_to_a_guarded_conclusion_is_refuted(name):
     assert {verdict_in_place(RULES[name], each).verdict for each in changed} == {"refuted"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new", "is_wrong"),
     [
@@ -86,16 +87,8 @@ def test_every_change_to_a_guarded_conclusion_is_refuted(name):
         ("fuse-same-index", "(Index map space)", "(Index map elsewhere)", True),
         ("fuse-same-index", "(Fresh map)", "", False),
         ("fuse-by-substitution", "(Index (Tabulate", "(Gather (Tabulate", True),
-        pytest.param(
-            "accumulator-is-independent", "(Regroups t)", "", True, marks=pytest.mark.slow
-        ),
-        pytest.param(
-            "no-slots-counted",
-            "(IndependentBelow loop 0)",
-            "(IndependentBelow loop 1)",
-            True,
-            marks=pytest.mark.slow,
-        ),
+        ("accumulator-is-independent", "(Regroups t)", "", True),
+        ("no-slots-counted", "(IndependentBelow loop 0)", "(IndependentBelow loop 1)", True),
         ("loop-is-update", "(Uncarried loop element)", "", True),
         ("loop-is-update", "(Disjoint loop 0)", "", True),
         ("loop-is-update", "(Out loop 0) (Update", "(Out loop 0) (Scatter", False),

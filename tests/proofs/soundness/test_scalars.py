@@ -88,6 +88,7 @@ def test_what_the_solver_has_no_theory_of_is_tested_and_never_proved():
     assert verdict("(rewrite (Cos t (NegF t a)) (Cos t a))").verdict == "tested"
 
 
+@pytest.mark.slow
 def test_a_rule_that_defeats_the_solver_says_where_it_was_proved():
     found = verdict("(rewrite (DivUI t (DivUI t x y) z) (DivUI t (DivUI t x z) y))")
     assert found.verdict == "tested"
