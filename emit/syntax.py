@@ -4,7 +4,7 @@ import re
 import struct
 
 from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, Number
+from clef.hypergraph.scalars import IN_MATH, Number
 from clef.hypergraph.types import F32, I1, Buffer, Foreign, Scalar, Tensor, Type, Vector, element_of
 
 _ARITH = (
@@ -12,11 +12,10 @@ _ARITH = (
     "addf subf mulf divf remf negf cmpi cmpf select "
     "extsi extui trunci extf truncf sitofp uitofp fptosi fptoui"
 )
-_MATH = "powf copysign fma absf sqrt floor ceil trunc roundeven erf"
 
 SCALAR_NAMES = {
     **{name: f"arith.{name}" for name in _ARITH.split()},
-    **{name: f"math.{name}" for name in (*_MATH.split(), *LIBRARY_FUNCTIONS) if name != "hypot"},
+    **{name: f"math.{name}" for name in IN_MATH if name != "hypot"},
 }
 
 REDUCTION_KINDS = {

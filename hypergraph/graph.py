@@ -1,5 +1,6 @@
 """Wires, operations, regions, functions and whole programs."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -90,6 +91,14 @@ class Region:
             else:
                 yield op
                 pending.extend(iter(region.ops) for region in reversed(op.regions))
+
+    def uses(self) -> Counter[Wire]:
+        """How often each wire is an input or a result, at any depth."""
+        uses = Counter(self.results)
+        for op in self.walk():
+            uses.update(op.inputs)
+            uses.update(wire for region in op.regions for wire in region.results)
+        return uses
 
     def definitions(self) -> dict[Wire, Op]:
         return {wire: op for op in self.walk() for wire in op.outputs}

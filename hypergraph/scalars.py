@@ -147,6 +147,12 @@ LIBRARY_FUNCTIONS: dict[str, np.ufunc] = {
     "cbrt": np.cbrt, "hypot": np.hypot,
 }  # fmt: skip
 
+# What MLIR has in `math`, and not in `arith`. It lacks `hypot` altogether.
+IN_MATH = (
+    *("powf", "copysign", "fma", "absf", "sqrt", "floor", "ceil", "trunc", "roundeven", "erf"),
+    *LIBRARY_FUNCTIONS,
+)
+
 SCALAR_OPERATIONS: dict[str, ScalarOperation] = {
     "addi": _integer("AddI", operator.add),
     "subi": _integer("SubI", operator.sub),

@@ -1,6 +1,6 @@
 """The base facts that exact analyses of the source give to the rules."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from clef.hypergraph.dependence import Carried, Dependences
@@ -96,9 +96,8 @@ def _uncarried(terms: Terms, loop: int) -> Iterator[Term]:
 
 def _fresh(body: Region) -> Iterator[Wire]:
     """The maps that one operation reads once, before any array is written."""
-    uses = Counter(wire for op in body.walk() for wire in op.inputs)
+    uses = body.uses()
     regions = [body, *(region for op in body.walk() for region in op.regions)]
-    uses.update(wire for region in regions for wire in region.results)
     for region in regions:
         recent: set[Wire] = set()
         for op in region.ops:

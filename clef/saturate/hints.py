@@ -1,6 +1,6 @@
 """The base facts that tell rules where they are worth trying."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from clef.hypergraph.flatten import Flattener
@@ -35,9 +35,7 @@ def _retimed(body: Region, flat: Flattener) -> Iterator[Term]:
     """Only where fewer bits are then delayed, so that a feedback loop is not unrolled for ever."""
     if not (delays := flat.terms.delays):
         return
-    uses = Counter(wire for op in body.walk() for wire in op.inputs)
-    uses.update(body.results)
-    uses.update(wire for op in body.walk() for region in op.regions for wire in region.results)
+    uses = body.uses()
     for loop in (op for op in body.walk() if CLOCKED in op.attributes):
         uses.update(parameter for _, parameter, _, output in slots_of(loop) if uses[output])
     for op in (op for op in body.walk() if op.name in SCALAR_OPERATIONS):

@@ -4,7 +4,6 @@ The rules of association make a cubic number of terms and a quartic number of ma
 only the short chains.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,11 +35,10 @@ class Order(NamedTuple):
 
 def chains(body: Region) -> Iterator[Chain]:
     """Each product is in one, but for the whole it is read only by the next."""
-    regions = [body, *(region for op in body.walk() for region in op.regions)]
     if not any(op.name == "contract" for op in body.walk()):
         return
-    uses = Counter(wire for op in body.walk() for wire in op.inputs)
-    uses.update(wire for region in regions for wire in region.results)
+    uses = body.uses()
+    regions = [body, *(region for op in body.walk() for region in op.regions)]
     for region in regions:
         found: dict[Wire | None, Chain] = {}
         for op in (op for op in region.ops if op.name == "contract"):

@@ -15,11 +15,9 @@ from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import NOWHERE, Function, Kind, Op, Region, Wire
 from clef.hypergraph.modules import KEPT, PARTIAL, TEXT, literal, shape_in, tensor_text
 from clef.hypergraph.operations import FEEDBACK
-from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, SCALAR_OPERATIONS, Number
+from clef.hypergraph.scalars import IN_MATH, SCALAR_OPERATIONS, Number
 from clef.hypergraph.types import I64, Array, Foreign, State
 
-_IN_MATH = {*LIBRARY_FUNCTIONS, "powf", "copysign", "fma", "absf", "sqrt", "floor", "ceil"}
-_IN_MATH |= {"trunc", "roundeven", "erf"}
 type Block = Callable[[str, Sequence[Wire], "Spelling | None"], Region]
 
 
@@ -226,7 +224,7 @@ class Spelling:
         )
         given = [self.typed(wire, own if wire in data else None) for wire in inputs]
         operands, flags = listed("i", len(given)), self._flags.get((name, op.location))
-        head = f"{'math' if name in _IN_MATH else 'arith'}.{name}"
+        head = f"{'math' if name in IN_MATH else 'arith'}.{name}"
         tail = f" fastmath<{flags}> : {own}" if flags else f" : {own}"
         if form == "convert":
             head = "arith.index_cast" if own == "index" else head
