@@ -3,7 +3,9 @@
 The idle threads of OpenBLAS, Numba and OpenMP spin, and would take cores from one another.
 """
 
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -18,7 +20,11 @@ UNSET_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 class NoAnswerError(Exception):
-    """The process failed, or took too long."""
+    """The process failed."""
+
+
+class TooLateError(NoAnswerError):
+    """By the clock on the wall, so it may be the machine's fault."""
 
 
 def ask(
@@ -27,18 +33,27 @@ def ask(
     """The JSON of the answer that a new process gives to the task. Its script calls `answer`."""
     environment = {k: v for k, v in os.environ.items() if k not in UNSET_VARIABLES}
     environment |= {f"{pool}_NUM_THREADS": str(threads) for pool in THREAD_VARIABLES}
-    environment |= variables
+    environment |= {"PJRT_NPROC": str(threads), **variables}  # the size of JAX's pool
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.json")
         command = [sys.executable, script, "--task", task.model_dump_json(), str(result)]
-        try:
-            process = subprocess.run(
-                command, env=environment, capture_output=True, text=True, timeout=timeout
-            )
-        except subprocess.TimeoutExpired as error:
-            raise NoAnswerError(f"no result in {timeout:g} s") from error
+        with subprocess.Popen(
+            command,
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            process_group=0,
+        ) as process:
+            try:
+                errors = process.communicate(timeout=timeout)[1].decode(errors="replace")
+            except subprocess.TimeoutExpired as error:
+                raise TooLateError(f"no result in {timeout:g} s") from error
+            finally:
+                # A compiler that outlived it would take a core from the next contestant.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
         if process.returncode != 0:
-            last_line = process.stderr.strip().rpartition("\n")[2]
+            last_line = errors.strip().rpartition("\n")[2]
             raise NoAnswerError(f"exit status {process.returncode}: {last_line}")
         return result.read_bytes()
 

@@ -16,7 +16,6 @@ class Measurement(BaseModel):
     median: float | None = None
     repeats: int = 0
     cold_compile: float | None = None
-    import_time: float | None = None
     error: str | None = None
 
 

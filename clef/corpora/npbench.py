@@ -48,11 +48,12 @@ class Benchmark:
         """The NumPy version of the kernel."""
         return self._module("_numpy")
 
-    def numba_variants(self) -> dict[str, Path]:
-        """The Numba versions, under names such as `numba_n` and `numba_npr`."""
+    def variants(self, framework: str) -> dict[str, Path]:
+        """A framework's versions, under names such as `numba_npr`, `jax` and `jax_lib`."""
         prefix = f"{self.description.module_name}_"
-        paths = sorted(self.path.parent.glob(f"{prefix}numba_*.py"))
-        return {path.stem.removeprefix(prefix): path for path in paths}
+        paths = sorted(self.path.parent.glob(f"{prefix}*.py"))
+        named = {path.stem.removeprefix(prefix): path for path in paths}
+        return {name: path for name, path in named.items() if framework_of(name) == framework}
 
     def function(self, variant: str = "numpy") -> Callable[..., Any]:
         return import_function(self._module(f"_{variant}"), self.description.func_name)
@@ -64,13 +65,9 @@ class Benchmark:
             raise Refusal(message, Location(str(self.file)))
         stated = self.description.model_fields_set & {"rtol", "norm_error"}
         tolerance = min((getattr(self.description, name) for name in stated), default=None)
-        return KernelCase(self.function(variant), lambda: self._arguments(preset), tolerance)
+        return KernelCase(self.function(variant), lambda: self.arguments(preset), tolerance)
 
-    def _module(self, suffix: str) -> Path:
-        folder = self.file.parent.parent / "npbench" / "benchmarks" / self.description.relative_path
-        return folder / f"{self.description.module_name}{suffix}.py"
-
-    def _arguments(self, preset: str) -> tuple[Any, ...]:
+    def arguments(self, preset: str) -> tuple[Any, ...]:
         values = dict(self.description.parameters[preset])
         init = self.description.init
         if init.func_name:
@@ -88,10 +85,18 @@ class Benchmark:
                 np.random.set_state(state)
         return self._select(values, self.description.input_args)
 
+    def _module(self, suffix: str) -> Path:
+        folder = self.file.parent.parent / "npbench" / "benchmarks" / self.description.relative_path
+        return folder / f"{self.description.module_name}{suffix}.py"
+
     def _select(self, values: dict[str, Any], names: list[str]) -> tuple[Any, ...]:
         if missing := [name for name in names if name not in values]:
             raise Refusal(f"no value for {', '.join(missing)}", Location(str(self.file)))
         return tuple(values[name] for name in names)
+
+
+def framework_of(variant: str) -> str:
+    return variant.partition("_")[0]
 
 
 def descriptions(checkout: Path) -> list[Path]:

@@ -45,7 +45,7 @@ def test_paths_inside_and_above_a_checkout(checkout):
 
 def test_presets_and_variants(checkout):
     benchmark = npbench.read(checkout / "bench_info/first.json")
-    assert list(benchmark.numba_variants()) == ["numba_n", "numba_np"]
+    assert list(benchmark.variants("numba")) == ["numba_n", "numba_np"]
     assert len(benchmark.case("M", "numba_np").inputs()[1]) == 5
     with pytest.raises(Refusal, match="no preset XL; there are S, M"):
         benchmark.case("XL")
