@@ -78,7 +78,7 @@ class Product(NamedTuple):
 
     def is_right(self, result: np.ndarray) -> bool:
         expected = FORMS[self.form](*(each.astype(np.float64) for each in self.operands()))
-        if (result.shape, result.dtype) != (expected.shape, self.dtype):
+        if (result.shape, result.dtype.name) != (expected.shape, self.dtype):
             return False
         # Well over what any order of summing loses, and far under a term that is left out.
         return np.allclose(result, expected, rtol=0, atol=4 * self.depth * np.finfo(self.dtype).eps)
