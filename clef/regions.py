@@ -10,7 +10,7 @@ from clef.hypergraph.errors import Location
 from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, LOOPS
+from clef.hypergraph.operations import DENSE, LOOPS, STRIPS
 from clef.hypergraph.schedule.gpu.passes import kernels_of
 from clef.hypergraph.sites import DECLINED, PLACED, REALIZATION
 from clef.hypergraph.types import Vector
@@ -50,6 +50,9 @@ def describe_regions(
             features[op.location].add("threads")
         elif any(isinstance(wire.type, Vector) for wire in (*op.inputs, *op.outputs)):
             features[op.location].add("simd")
+    for strips in (op for op in scheduled.walk() if STRIPS in op.attributes):
+        for op in strips.regions[0].walk():
+            features[op.location] |= features[strips.location] & {"threads"}
     for op in (op for kernel in kernels_of(scheduled) for op in kernel.body.walk()):
         features[op.location].update(["gpu"] * (op.name in ("for", "gpu.index")))
     obstacles = Obstacles(egraph)

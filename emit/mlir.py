@@ -176,6 +176,10 @@ class _Printer(Writer):
                 )
             case "load" | "store" | "load_lanes" | "store_lanes":
                 return self._access(op)
+            case "prefetch":
+                buffer, at = op.inputs
+                place = f"{self.names[buffer]}[{self.index(at)}]"
+                return f"memref.prefetch {place}, write, locality<3>, data : {types_text([buffer])}"
             case "broadcast":
                 return f"vector.broadcast {inputs} : {given} to {result}"
             case "lane_numbers":

@@ -220,6 +220,8 @@ class Interpreter:
             case "free":
                 machine.free(values[0])
                 return []
+            case "prefetch":
+                return []
             case "address":
                 return [machine.address(values[0])]
             case "text":

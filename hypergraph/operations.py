@@ -139,6 +139,8 @@ ON_MEMORY = {
     "load_lanes": Signature("bss", "s"),
     # vector, buffer, vector of positions, mask.
     "store_lanes": Signature("sbss", ""),
+    # buffer, position. A hint that the element will be written soon; it may lie outside.
+    "prefetch": Signature("bn", ""),
     "broadcast": Signature("s", "s"),
     # -> the vector 0, 1, 2, ...
     "lane_numbers": Signature("", "s"),
@@ -184,6 +186,8 @@ MOST_WORKERS = 256
 CROSSING, UNORDERED = "crossing", "unordered"
 # On a loop whose body has stream equations. Rules see its carried scalars as delays.
 CLOCKED = "clocked"
+# On the loop that scheduling puts around a run of operations, over strips of their rows.
+STRIPS = "strips"
 
 
 def unwrapped(effect: Op) -> Op:

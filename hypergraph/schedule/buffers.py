@@ -13,7 +13,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import firing_together, independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.objects import layout_of
-from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, WRITES, slots_of
+from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, STRIPS, WRITES, slots_of
 from clef.hypergraph.schedule import (
     compression,
     maps,
@@ -282,6 +282,7 @@ class _Buffers(Nests):
         types = [wire.type for wire in inputs[counted:]]
         attributes = {"independent": True, "combine": combine} if independent else None
         outputs = builder.add(op.name, inputs, types, attributes, [region])
+        builder.carry(op, STRIPS)
         self._held.rights.update(self._receive([output for _, output in carried], outputs))
 
     def _choice(self, op: Op) -> None:

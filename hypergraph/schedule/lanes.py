@@ -9,7 +9,7 @@ from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
-from clef.hypergraph.schedule.widening import Widening, possible_lanes
+from clef.hypergraph.schedule.widening import ACROSS, Widening, possible_lanes
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
 
@@ -35,7 +35,7 @@ class _Vectoriser(Rewriter):
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         if op.name == "for" and op.attributes.get("independent") and (lanes := self._lanes(op)):
-            return self._loop(op, lanes)
+            return self._across(op, lanes) if ACROSS in op.attributes else self._loop(op, lanes)
         return super().rewrite(op)
 
     def _lanes(self, op: Op) -> int:
@@ -63,6 +63,27 @@ class _Vectoriser(Rewriter):
         short = known.get(self.new[op.inputs[0]], _FEWEST_ITERATIONS) < _FEWEST_ITERATIONS
         pays = not short and trial.saved >= _WORK_PER_SCATTERED_ACCESS * trial.scattered
         return lanes if pays or target.always_vectorise or kind == "simd" else 0
+
+    def _across(self, op: Op, lanes: int) -> Wires:
+        """Several vectors at a time, and then single ones under a mask. It carries nothing."""
+        builder, body = self.builder, op.regions[0]
+        # A function of the maths library takes one vector.
+        library = {name for name, _ in self._target.vector_functions}
+        width = lanes * (1 if any(e.name in library for e in body.walk()) else op.attributes[ACROSS])
+        count = builder.scalar("maxsi", self.new[op.inputs[0]], 0)
+        whole, rest = (builder.scalar(name, count, width) for name in ("divui", "remui"))
+
+        def wide(number: Wire) -> None:
+            Widening(builder, width).run(body, self.new, builder.times(number, width), [], None)
+
+        def masked(number: Wire) -> None:
+            first = builder.plus(builder.minus(count, rest), builder.times(number, lanes))
+            mask = builder.pure("first_lanes", [builder.minus(count, first)], Vector(I1, lanes))
+            Widening(builder, lanes).run(body, self.new, first, [], mask)
+
+        builder.counted(whole, [], wide)
+        builder.counted(builder.divide_up(rest, lanes), [], masked)
+        return []
 
     def _loop(self, op: Op, lanes: int) -> Wires:
         builder, body, combiners = self.builder, op.regions[0], op.attributes["combine"]

@@ -1,6 +1,6 @@
 """What the lowering of every dense operation shares: reads, reductions and the order of loops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 
 from clef.hypergraph.builder import Scope, Wires
@@ -117,3 +117,13 @@ class Nests(Rewriter):
 
         with self.nest():
             return fold(0, initial)
+
+
+def cone(body: Region, results: Wires, given: Container[Op] = ()) -> Region:
+    """The part of a region that computes `results`, without the operations that are `given`."""
+    wanted, ops = set(results), []
+    for op in reversed(body.ops):
+        if op not in given and not wanted.isdisjoint(op.outputs):
+            ops.append(op)
+            wanted.update(op.reads)
+    return Region(body.parameters, tuple(reversed(ops)), tuple(results))

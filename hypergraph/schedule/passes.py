@@ -18,6 +18,7 @@ from clef.hypergraph.schedule.module import passes as module
 from clef.hypergraph.schedule.ownership import place_counts
 from clef.hypergraph.schedule.pruning import prune
 from clef.hypergraph.schedule.splitting import split
+from clef.hypergraph.schedule.strips import assign_strips
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import group_tasks
 from clef.hypergraph.schedule.threads import assign_threads
@@ -30,6 +31,7 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: as_machines(graph),
     group_tasks,
     lambda graph, _: group_forks(graph),
+    assign_strips,
     assign_buffers,
     assign_kernels,
     lambda graph, _: place_counts(graph),

@@ -8,6 +8,7 @@ from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 _EFFECTS = {
     "store",
     "store_lanes",
+    "prefetch",
     "free",
     "call",
     "foreign",

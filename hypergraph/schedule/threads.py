@@ -17,7 +17,7 @@ from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import LARGE_COUNT
-from clef.hypergraph.schedule.widening import possible_lanes
+from clef.hypergraph.schedule.widening import ACROSS, possible_lanes
 from clef.hypergraph.types import F64, I64, Buffer, Scalar, element_of
 
 # Chunks of a loop with no loop inside are multiples of this, so that few lanes idle.
@@ -113,7 +113,8 @@ class _Threader(Rewriter):
         run = self._outline(op, [body], [count, count, *initial], part)
 
         def in_chunks() -> Wires:
-            grain = 1 if any(inner.name in LOOPS for inner in body.walk()) else _GRAIN
+            is_nest = any(inner.name in LOOPS for inner in body.walk())
+            grain = 1 if is_nest and ACROSS not in op.attributes else _GRAIN
             grains = builder.divide_up(count, grain)
             chunks = builder.scalar("minsi", grains, self._target.chunks)
             partials = [

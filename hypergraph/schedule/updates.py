@@ -3,15 +3,13 @@
 Only the footprint of such a read is saved: a row that is broadcast over a matrix costs a row.
 """
 
-from collections.abc import Container
-
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.dependence import Dependences, local_wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import READS
-from clef.hypergraph.schedule import memory
+from clef.hypergraph.schedule import maps, memory
 from clef.hypergraph.schedule.memory import Stored
-from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.nests import Nests, cone
 from clef.hypergraph.types import item_of
 
 
@@ -21,6 +19,9 @@ def update(nests: Nests, op: Op, destination: Stored) -> None:
         each: (_save(nests, body, each, indices, extents), indices)
         for each, indices in to_save(nests, op, destination).items()
     }
+    if op.name == "update" and not saved and (reduction := maps.uniform_reduction(nests, op)):
+        maps.reduce_each(nests, op, reduction, destination)
+        return
     remaining = cone(body, body.results, saved)
 
     def write(at: list[Wire]) -> None:
@@ -99,13 +100,3 @@ def _save(nests: Nests, body: Region, op: Op, indices: list[Wire], extents: Wire
     others = [n for index, n in extent_of.items() if index not in indices]
     builder.branch(builder.all_of(*(builder.compare("sgt", n, 0) for n in others)), fill)
     return array
-
-
-def cone(body: Region, results: Wires, given: Container[Op] = ()) -> Region:
-    """The part of a region that computes `results`, without the operations that are `given`."""
-    wanted, ops = set(results), []
-    for op in reversed(body.ops):
-        if op not in given and not wanted.isdisjoint(op.outputs):
-            ops.append(op)
-            wanted.update(op.reads)
-    return Region(body.parameters, tuple(reversed(ops)), tuple(results))

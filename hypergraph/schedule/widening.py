@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
 _WIDENABLE = frozenset({*SCALAR_OPERATIONS, "load", "store", "branch"} - {"ipowi"})
+# On an independent loop that is to get the lanes in place of the loops inside it: how many vectors.
+ACROSS = "across"
 _INTEGER_DIVISIONS = {"divsi", "divui", "remsi", "remui", "floordivsi", "floormodsi"}
 
 
@@ -24,7 +27,7 @@ type _Value = _Linear | Wire
 def possible_lanes(loop: Op, bits: int) -> int:
     """How many iterations fit in a vector of this size; 0 if the body cannot be widened."""
     body = loop.regions[0]
-    if any(each.name not in _WIDENABLE for each in body.walk()):
+    if not _is_widenable(body, local_wires(body) if ACROSS in loop.attributes else None):
         return 0
     moved = [
         each.output if each.name == "load" else each.inputs[0]
@@ -36,6 +39,17 @@ def possible_lanes(loop: Op, bits: int) -> int:
         return 0
     sized = [*moved, *loop.outputs, *(wire for wire in outputs if element_of(wire.type).is_float)]
     return bits // max([8, *(element_of(wire.type).bits for wire in sized)])
+
+
+def _is_widenable(region: Region, local: set[Wire] | None) -> bool:
+    """Given the wires that may differ between lanes, a loop may stand in it if its count cannot."""
+    for op in region.ops:
+        if op.name == "for" and local is not None and op.inputs[0] not in local:
+            if not _is_widenable(op.regions[0], local):
+                return False
+        elif op.name not in _WIDENABLE or not all(_is_widenable(arm, None) for arm in op.regions):
+            return False
+    return True
 
 
 class Widening:
@@ -69,9 +83,21 @@ class Widening:
                 values[op.output] = self._load(op, inputs[0], at, mask)
             elif op.name == "branch":
                 values.update(zip(op.outputs, self._both_arms(op, values, mask), strict=True))
+            elif op.name == "for":
+                values.update(zip(op.outputs, self._inner_loop(op, values, mask), strict=True))
             else:
                 values[op.output] = self._arithmetic(op, inputs)
         return [values[wire] for wire in region.results]
+
+    def _inner_loop(self, op: Op, values: dict[Wire, _Value], mask: Wire | None) -> Wires:
+        body, (count, *initial) = op.regions[0], (values[wire] for wire in op.inputs)
+        assert isinstance(count, _Linear)
+
+        def iteration(index: Wire, *carried: Wire) -> Wires:
+            values.update(zip(body.parameters, [_Linear(index), *carried], strict=True))
+            return [*map(self._vector, self._region(body, values, mask))]
+
+        return self.builder.counted(count.first, [*map(self._vector, initial)], iteration)
 
     def _both_arms(self, op: Op, values: dict[Wire, _Value], mask: Wire | None) -> Wires:
         builder, taken = self.builder, self._vector(values[op.inputs[0]])
