@@ -188,6 +188,9 @@ CROSSING, UNORDERED = "crossing", "unordered"
 CLOCKED = "clocked"
 # On the loop that scheduling puts around a run of operations, over strips of their rows.
 STRIPS = "strips"
+# On a call, for estimates: how many of its first inputs are counts of nested loops, and the cost
+# of the innermost's body.
+WORK = "work"
 
 
 def unwrapped(effect: Op) -> Op:

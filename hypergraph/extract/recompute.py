@@ -46,7 +46,7 @@ def choose_recomputation(egraph: EGraph, pricing: Pricing, terms: Terms) -> None
             applied = {
                 user: _application(egraph, user, terms.nodes[user], node) for user in users[term]
             }
-            if all(applied.values()):
+            if all(applied.values()) and not any(_is_reshaped(terms, each) for each in applied):
                 copies = _copies(
                     pricing, terms, node, term, {user: sites[user] for user in applied}
                 )
@@ -71,6 +71,12 @@ def _application(egraph: EGraph, owner: int, read: Node, tabulate: Node) -> Node
         return None
     wanted = Node("Apply", (), (*tabulate.children, read.children[1]))
     return wanted if wanted in egraph.classes[owner] else None
+
+
+def _is_reshaped(terms: Terms, read: int) -> bool:
+    """Its divisions vanish if it reads memory, and keep a fused body off the lanes."""
+    at = [*terms.items(terms.nodes[read].children[1])]
+    return len(at) > 1 and terms.nodes[at[-1]].head == "RemUI"
 
 
 def _copies(

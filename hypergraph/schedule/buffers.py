@@ -58,9 +58,8 @@ def assign_buffers(graph: Hypergraph, target: Target) -> Hypergraph:
     for function in graph.functions:
         lowering = _Buffers(graph, function, target)
         functions += [lowering.lowered(), *lowering.functions]
-    return replace(
-        graph, functions=(*functions, memory.advice_function(target)), facts=(), scheduled=True
-    )
+    distinct = {each.name: each for each in (*functions, memory.advice_function(target))}
+    return replace(graph, functions=tuple(distinct.values()), facts=(), scheduled=True)
 
 
 def carrier_types(type_: Type) -> list[Type]:

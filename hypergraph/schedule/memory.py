@@ -21,6 +21,7 @@ from clef.hypergraph.types import (
 
 ADVISE = "advise_huge_pages"
 INDEPENDENT_LOOP = {"independent": True, "combine": ()}
+CACHE_LINE = 64
 _PAGE = 4096
 _MADV_HUGEPAGE = 14
 
@@ -77,7 +78,16 @@ def advice_function(target: Target) -> Function:
 
 
 def position(builder: Builder, array: Stored, at: Wires) -> Wire:
-    terms = [array.offset, *(builder.times(k, s) for k, s in zip(at, array.strides, strict=True))]
+    at, strides = list(at), array.strides
+    for axis in range(1, len(at)):
+        # A reshape splits a position into a quotient and a remainder, and memory joins them again.
+        quotient, remainder = (builder.definition.get(k) for k in at[axis - 1 : axis + 1])
+        if quotient and remainder and (quotient.name, remainder.name) == ("divui", "remui"):
+            whole = quotient.inputs[0]
+            is_dense = strides == dense(builder, array.buffer, array.extents).strides
+            if is_dense and quotient.inputs == remainder.inputs == (whole, array.extents[axis]):
+                at[axis - 1 : axis + 1] = builder.constant(0), whole
+    terms = [array.offset, *(builder.times(k, s) for k, s in zip(at, strides, strict=True))]
     # Outer terms first, so that their sum is computed outside the inner loops.
     return builder.plus(*sorted(terms, key=lambda term: builder.home[term].depth))
 

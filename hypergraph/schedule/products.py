@@ -6,41 +6,24 @@ A product with too few rows to repay the packing reads its operands where they a
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.schedule import memory
-from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
+from clef.hypergraph.schedule.memory import CACHE_LINE, INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.reductions import Reductions
+from clef.hypergraph.schedule.sweeps import Tile, multiply_add, sweep
 from clef.hypergraph.sites import REALIZATION
-from clef.hypergraph.types import I1, I64, Scalar, Vector, element_of
-
-_LINE = 64
+from clef.hypergraph.types import I1, I64, Vector, element_of
 
 
 class Side(NamedTuple):
     element: Callable[[Wire, Wire], Wire]  # at a row of the left or column of the right, and a step
     is_along_depth: bool  # consecutive steps are consecutive in memory
-
-
-@dataclass(frozen=True)
-class _Tile:
-    type: Scalar | Vector
-    rows: int
-    vectors: int
-    fused: bool
-
-    @property
-    def lanes(self) -> int:
-        return self.type.lanes if isinstance(self.type, Vector) else 1
-
-    @property
-    def columns(self) -> int:
-        return self.vectors * self.lanes
 
 
 def contract(nests: Nests, op: Op) -> Stored:
@@ -62,11 +45,11 @@ def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result:
     builder, target, element = nests.builder, nests.target, element_of(op.output.type)
     bits = 0 if op.attributes.get(REALIZATION) == "scalar" else target.vector_bits
     type_ = Vector(element, bits // element.bits) if bits else element
-    tile = _Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
+    tile = Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
 
     def with_term(total: Wire, point: Wires, steps: Wires) -> Wire:
         factors = left.element(point[0], steps[0]), right.element(point[1], steps[0])
-        return _multiply_add(builder, tile, *factors, total)
+        return multiply_add(builder, tile, *factors, total)
 
     def unpacked() -> None:
         zero, add = builder.constant(0, element), "addf" if element.is_float else "addi"
@@ -89,7 +72,7 @@ def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result:
 
 class _Packed:
     def __init__(
-        self, nests: Nests, tile: _Tile, left: Side, right: Side, depth: Wire, result: Stored
+        self, nests: Nests, tile: Tile, left: Side, right: Side, depth: Wire, result: Stored
     ) -> None:
         self._nests, self._tile, self._left, self._right = nests, tile, left, right
         self._builder = builder = nests.builder
@@ -147,9 +130,9 @@ class _Packed:
         """For panels, from the start of a cache line."""
         builder, element = self._builder, element_of(self._tile.type)
         extents = [count, self._thickness, builder.constant(width)]
-        size = builder.plus(builder.times(*extents), _LINE)
+        size = builder.plus(builder.times(*extents), CACHE_LINE)
         buffer = memory.allocate(builder, element, [size], self._nests.target).buffer
-        gap = builder.scalar("andi", builder.minus(0, memory.address(builder, buffer)), _LINE - 1)
+        gap = builder.scalar("andi", builder.minus(0, memory.address(builder, buffer)), CACHE_LINE - 1)
         offset = builder.scalar("divui", gap, element.bytes)
         return replace(memory.dense(builder, buffer, extents), offset=offset)
 
@@ -192,27 +175,19 @@ class _Packed:
             needed = builder.divide_up(builder.times(high, tile.rows), tile.columns)
             panels = self._least(panels, needed)
 
-        def one_tile(panel: Wire, strip: Wire) -> None:
-            corner = [
-                builder.plus(first, builder.times(strip, tile.rows)),
-                builder.times(panel, tile.columns),
-            ]
-            _prefetch_tile(builder, tile, self._result, corner)
-            sums = _tile_sums(builder, tile, left, strip, right, panel, steps)
-            _write_tile(builder, tile, sums, self._result, corner, builder.compare("sgt", start, 0))
-
-        def one_panel(panel: Wire) -> None:
-            skipped = builder.constant(0)
-            if self._is_symmetric:  # the strips that end above the diagonal
-                above = builder.scalar("divui", builder.times(panel, tile.columns), tile.rows)
-                skipped = builder.scalar("maxsi", builder.minus(above, low), 0)
-            builder.counted(
-                builder.minus(count, skipped),
-                [],
-                lambda k: one_tile(panel, builder.plus(skipped, k)),
-            )
-
-        builder.counted(panels, [], one_panel)
+        needed_part = replace(right, extents=(panels, *right.extents[1:]))
+        is_later, is_lower = builder.compare("sgt", start, 0), builder.constant(self._is_symmetric, I1)
+        sweep(
+            self._nests,
+            tile,
+            left,
+            needed_part,
+            self._result,
+            steps,
+            low,
+            is_later=is_later,
+            is_lower=is_lower,
+        )
         builder.add("free", [left.buffer])
 
     def _mirror(self) -> None:
@@ -226,104 +201,3 @@ class _Packed:
             builder.counted(builder.minus(builder.minus(self._rows, i), 1), [], copy)
 
         builder.counted(self._rows, [], row, INDEPENDENT_LOOP)
-
-
-def _tile_sums(
-    builder: Builder,
-    tile: _Tile,
-    left: Stored,
-    strip: Wire,
-    right: Stored,
-    panel: Wire,
-    steps: Wire,
-) -> Wires:
-    """Row by row."""
-
-    def step(p: Wire, *sums: Wire) -> Wires:
-        across: list[Wire] = []
-        for vector in range(tile.vectors):
-            at = memory.position(builder, right, [panel, p, builder.constant(vector * tile.lanes)])
-            across.extend(builder.add("load", [right.buffer, at], [tile.type]))
-        updated, remaining = list[Wire](), iter(sums)
-        for row in range(tile.rows):
-            a = memory.load(builder, left, [strip, p, builder.constant(row)])
-            a = builder.pure("broadcast", [a], tile.type) if tile.lanes > 1 else a
-            updated.extend(_multiply_add(builder, tile, a, b, next(remaining)) for b in across)
-        return updated
-
-    return builder.counted(
-        steps, [builder.constant(0, tile.type)] * (tile.rows * tile.vectors), step
-    )
-
-
-def _multiply_add(builder: Builder, tile: _Tile, one: Wire, other: Wire, total: Wire) -> Wire:
-    is_float = element_of(tile.type).is_float
-    if is_float and tile.fused:
-        return builder.scalar("fma", one, other, total)
-    return _add(builder, total, builder.scalar("mulf" if is_float else "muli", one, other))
-
-
-def _add(builder: Builder, one: Wire, other: Wire) -> Wire:
-    return builder.scalar("addf" if element_of(one.type).is_float else "addi", one, other)
-
-
-def _prefetch_tile(builder: Builder, tile: _Tile, result: Stored, corner: Wires) -> None:
-    line = _LINE // element_of(tile.type).bytes
-
-    def row(number: Wire) -> None:
-        first = memory.position(builder, result, [builder.plus(corner[0], number), corner[1]])
-        for column in (*range(0, tile.columns, line), tile.columns - 1):
-            builder.add("prefetch", [result.buffer, builder.plus(first, column)])
-
-    builder.counted(tile.rows, [], row)
-
-
-def _write_tile(
-    builder: Builder, tile: _Tile, sums: Wires, result: Stored, corner: Wires, is_later: Wire
-) -> None:
-    """Store the part of a tile that is inside the result, added to the slices before it."""
-    rows, columns = result.extents
-    parts = [
-        (builder.plus(corner[0], row), builder.plus(corner[1], vector * tile.lanes))
-        for row in range(tile.rows)
-        for vector in range(tile.vectors)
-    ]
-
-    def write(at: Wires, part: Wire, *mask: Wire, adds: bool) -> None:
-        place = [result.buffer, memory.position(builder, result, at), *mask]
-        if adds:
-            part = _add(builder, builder.add("load", place, [tile.type])[0], part)
-        builder.add("store", [part, *place])
-
-    def whole(*, adds: bool) -> None:
-        for at, part in zip(parts, sums, strict=True):
-            write(at, part, adds=adds)
-
-    def edge() -> None:
-        for at, part in zip(parts, sums, strict=True):
-            is_inside = builder.compare("slt", at[0], rows)
-            room = builder.select(is_inside, builder.minus(columns, at[1]), 0)
-            if tile.lanes == 1:
-                either = partial(
-                    builder.branch,
-                    is_later,
-                    *(partial(write, at, part, adds=adds) for adds in (True, False)),
-                )
-                builder.branch(builder.compare("sgt", room, 0), either)
-                continue
-            old, new = (
-                builder.pure("first_lanes", [n], Vector(I1, tile.lanes), floor=builder.scope)
-                for n in (builder.select(is_later, room, 0), room)
-            )
-            place = [result.buffer, memory.position(builder, result, at)]
-            total = _add(builder, builder.add("load", [*place, old], [tile.type])[0], part)
-            builder.add("store", [total, *place, new])
-
-    def inside() -> None:
-        builder.branch(is_later, partial(whole, adds=True), partial(whole, adds=False))
-
-    fits = builder.all_of(
-        builder.compare("sle", builder.plus(corner[0], tile.rows), rows),
-        builder.compare("sle", builder.plus(corner[1], tile.columns), columns),
-    )
-    builder.branch(fits, inside, edge)

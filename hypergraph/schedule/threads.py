@@ -12,7 +12,7 @@ from functools import partial
 from clef.hypergraph import estimate
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import LOOPS
+from clef.hypergraph.operations import LOOPS, WORK
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.target import Target
@@ -239,6 +239,14 @@ class _Work:
         each = builder.scalar("divf", self.region(body), lanes) if lanes else self.region(body)
         return builder.scalar("mulf", builder.scalar("sitofp", count, to=F64), each)
 
+    def _declared(self, call: Op) -> Wire:
+        builder, (depth, cost) = self._builder, call.attributes[WORK]
+        work = builder.constant(cost, F64)
+        for count in call.inputs[:depth]:
+            known = builder.scalar("sitofp", self._value(count) or self._unknown, to=F64)
+            work = builder.scalar("mulf", work, known)
+        return work
+
     def region(self, region: Region) -> Wire:
         builder, fixed, parts = self._builder, 1.0, []
         for op in region.ops:
@@ -256,6 +264,8 @@ class _Work:
                     )
                     if not self._varying.isdisjoint(op.inputs):
                         self._varying.add(op.output)
+            elif WORK in op.attributes:
+                parts.append(self._declared(op))
             elif op.name == "call" and op.outputs:
                 is_brief = op.attributes["callee"] in self._library
                 fixed += estimate.CALL * (1 if is_brief else self._unknown)

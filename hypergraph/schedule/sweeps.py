@@ -1,0 +1,190 @@
+"""The core of the matrix product: a tile of sums in registers, swept over packed panels.
+
+It does not depend on where the panels came from, so a program has it once for each type.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.graph import Function, Wire
+from clef.hypergraph.operations import WORK
+from clef.hypergraph.schedule import memory
+from clef.hypergraph.schedule.memory import CACHE_LINE, Stored
+from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.types import I1, Scalar, Vector, element_of
+
+
+@dataclass(frozen=True)
+class Tile:
+    type: Scalar | Vector
+    rows: int
+    vectors: int
+    fused: bool
+
+    @property
+    def lanes(self) -> int:
+        return self.type.lanes if isinstance(self.type, Vector) else 1
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+
+def sweep(
+    nests: Nests,
+    tile: Tile,
+    left: Stored,
+    right: Stored,
+    result: Stored,
+    steps: Wire,
+    first_strip: Wire,
+    *,
+    is_later: Wire,
+    is_lower: Wire,
+) -> None:
+    """Multiply each strip of `left` by each panel of `right`, and store or, if later, add them.
+
+    If `is_lower`, the tiles that lie above the result's diagonal are left out.
+    """
+    arrays = [(each.buffer, each.offset) for each in (left, right, result)]
+    inputs = [left.extents[0], right.extents[0], steps, left.extents[1], first_strip]
+    inputs += [is_later, is_lower, *result.extents, *(wire for pair in arrays for wire in pair)]
+    name = f"sweep.{element_of(tile.type)}.{tile.lanes}"
+    if not any(function.name == name for function in nests.functions):
+        builder = Builder()
+        builder.location = nests.builder.location
+        _sweep(builder, tile, *(builder.parameter(wire.type) for wire in inputs))
+        attributes = {"public": False, "no_inline": True}
+        nests.functions.append(Function(name, builder.root.close([]), attributes))
+    nests.builder.add("call", inputs, (), {"callee": name, WORK: (3, tile.rows * tile.vectors)})
+
+
+def _sweep(builder: Builder, tile: Tile, *parameters: Wire) -> None:
+    strips, panels, steps, thickness, first_strip, is_later, is_lower, *others = parameters
+    shapes = (
+        [strips, thickness, builder.constant(tile.rows)],
+        [panels, thickness, builder.constant(tile.columns)],
+        others[:2],
+    )
+    left, right, result = (
+        replace(memory.dense(builder, buffer, shape), offset=offset)
+        for shape, buffer, offset in zip(shapes, others[2::2], others[3::2], strict=True)
+    )
+
+    def one_panel(panel: Wire) -> None:
+        column = builder.times(panel, tile.columns)
+        above = builder.minus(builder.scalar("divui", column, tile.rows), first_strip)
+        skipped = builder.select(is_lower, builder.scalar("maxsi", above, 0), 0)
+
+        def one_tile(number: Wire) -> None:
+            strip = builder.plus(skipped, number)
+            corner = [builder.times(builder.plus(first_strip, strip), tile.rows), column]
+            _prefetch_tile(builder, tile, result, corner)
+            sums = _tile_sums(builder, tile, left, strip, right, panel, steps)
+            _write_tile(builder, tile, sums, result, corner, is_later)
+
+        builder.counted(builder.minus(strips, skipped), [], one_tile)
+
+    builder.counted(panels, [], one_panel)
+
+
+def _tile_sums(
+    builder: Builder,
+    tile: Tile,
+    left: Stored,
+    strip: Wire,
+    right: Stored,
+    panel: Wire,
+    steps: Wire,
+) -> Wires:
+    """Row by row."""
+
+    def step(p: Wire, *sums: Wire) -> Wires:
+        across: list[Wire] = []
+        for vector in range(tile.vectors):
+            at = memory.position(builder, right, [panel, p, builder.constant(vector * tile.lanes)])
+            across.extend(builder.add("load", [right.buffer, at], [tile.type]))
+        updated, remaining = list[Wire](), iter(sums)
+        for row in range(tile.rows):
+            a = memory.load(builder, left, [strip, p, builder.constant(row)])
+            a = builder.pure("broadcast", [a], tile.type) if tile.lanes > 1 else a
+            updated.extend(multiply_add(builder, tile, a, b, next(remaining)) for b in across)
+        return updated
+
+    return builder.counted(
+        steps, [builder.constant(0, tile.type)] * (tile.rows * tile.vectors), step
+    )
+
+
+def multiply_add(builder: Builder, tile: Tile, one: Wire, other: Wire, total: Wire) -> Wire:
+    is_float = element_of(tile.type).is_float
+    if is_float and tile.fused:
+        return builder.scalar("fma", one, other, total)
+    return _add(builder, total, builder.scalar("mulf" if is_float else "muli", one, other))
+
+
+def _add(builder: Builder, one: Wire, other: Wire) -> Wire:
+    return builder.scalar("addf" if element_of(one.type).is_float else "addi", one, other)
+
+
+def _prefetch_tile(builder: Builder, tile: Tile, result: Stored, corner: Wires) -> None:
+    line = CACHE_LINE // element_of(tile.type).bytes
+
+    def row(number: Wire) -> None:
+        first = memory.position(builder, result, [builder.plus(corner[0], number), corner[1]])
+        for column in (*range(0, tile.columns, line), tile.columns - 1):
+            builder.add("prefetch", [result.buffer, builder.plus(first, column)])
+
+    builder.counted(tile.rows, [], row)
+
+
+def _write_tile(
+    builder: Builder, tile: Tile, sums: Wires, result: Stored, corner: Wires, is_later: Wire
+) -> None:
+    """Store the part of a tile that is inside the result, added to the slices before it."""
+    rows, columns = result.extents
+    parts = [
+        (builder.plus(corner[0], row), builder.plus(corner[1], vector * tile.lanes))
+        for row in range(tile.rows)
+        for vector in range(tile.vectors)
+    ]
+
+    def write(at: Wires, part: Wire, *mask: Wire, adds: bool) -> None:
+        place = [result.buffer, memory.position(builder, result, at), *mask]
+        if adds:
+            part = _add(builder, builder.add("load", place, [tile.type])[0], part)
+        builder.add("store", [part, *place])
+
+    def whole(*, adds: bool) -> None:
+        for at, part in zip(parts, sums, strict=True):
+            write(at, part, adds=adds)
+
+    def edge() -> None:
+        for at, part in zip(parts, sums, strict=True):
+            is_inside = builder.compare("slt", at[0], rows)
+            room = builder.select(is_inside, builder.minus(columns, at[1]), 0)
+            if tile.lanes == 1:
+                either = partial(
+                    builder.branch,
+                    is_later,
+                    *(partial(write, at, part, adds=adds) for adds in (True, False)),
+                )
+                builder.branch(builder.compare("sgt", room, 0), either)
+                continue
+            old, new = (
+                builder.pure("first_lanes", [n], Vector(I1, tile.lanes), floor=builder.scope)
+                for n in (builder.select(is_later, room, 0), room)
+            )
+            place = [result.buffer, memory.position(builder, result, at)]
+            total = _add(builder, builder.add("load", [*place, old], [tile.type])[0], part)
+            builder.add("store", [total, *place, new])
+
+    def inside() -> None:
+        builder.branch(is_later, partial(whole, adds=True), partial(whole, adds=False))
+
+    fits = builder.all_of(
+        builder.compare("sle", builder.plus(corner[0], tile.rows), rows),
+        builder.compare("sle", builder.plus(corner[1], tile.columns), columns),
+    )
+    builder.branch(fits, inside, edge)
