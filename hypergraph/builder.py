@@ -182,6 +182,15 @@ class Builder:
             return self.wire(count)
         return self.scalar("floordivsi", self.plus(count, self.minus(size, 1)), size)
 
+    def share(self, total: Wire, parts: Wire, number: Wire) -> tuple[Wire, Wire]:
+        """The start and the length of one of nearly equal parts, without overflow."""
+        whole, rest = self.scalar("divui", total, parts), self.scalar("remui", total, parts)
+        low, high = (
+            self.plus(self.times(whole, k), self.scalar("divui", self.times(rest, k), parts))
+            for k in (number, self.plus(number, 1))
+        )
+        return low, self.minus(high, low)
+
     def all_of(self, *conditions: Wire) -> Wire:
         return self._monoid("andi", 1, 0, conditions) or self.constant(1, I1)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 from clef.hypergraph.builder import Builder, Wires
-from clef.hypergraph.graph import Hypergraph, Op, Wire
+from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.scalars import identity_of
+from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.widening import ACROSS, Widening, possible_lanes
@@ -16,6 +17,8 @@ from clef.hypergraph.types import I1, I64, Vector, element_of
 # A gather or scatter costs about what scalar code does, so it needs this much other work to pay.
 _WORK_PER_SCATTERED_ACCESS = 5
 _FEWEST_ITERATIONS = 4
+# One sum of floats waits for each addition, unless its body is long enough to fill the time.
+_CHAINS, _BRIEF_BODY = 4, 12
 
 
 def assign_lanes(graph: Hypergraph, target: Target) -> Hypergraph:
@@ -26,6 +29,11 @@ def assign_lanes(graph: Hypergraph, target: Target) -> Hypergraph:
         for each in graph.functions
     )
     return replace(graph, functions=functions)
+
+
+def _is_brief(body: Region) -> bool:
+    costs = (SCALAR_OPERATIONS[op.name].cost for op in body.walk() if op.name in SCALAR_OPERATIONS)
+    return sum(costs) <= _BRIEF_BODY
 
 
 class _Vectoriser(Rewriter):
@@ -104,16 +112,33 @@ class _Vectoriser(Rewriter):
             builder.location = op.location
             return results
 
-        partial = builder.counted(whole, units, lambda number, *carried: run(number, carried, None))
+        def several(number: Wire, *carried: Wire) -> Wires:
+            first, own = builder.times(number, _CHAINS), enumerate(carried)
+            return [run(builder.plus(first, k), [total], None)[0] for k, total in own]
+
+        def in_chains() -> Wires:
+            totals = builder.counted(builder.scalar("divui", whole, _CHAINS), units * _CHAINS, several)
+            return [reduce(partial(builder.scalar, combiners[0]), totals)]
+
+        done, start = builder.constant(0), list(units)
+        if len(units) == 1 and element_of(units[0].type).is_float and _is_brief(body):
+            is_long = builder.compare("sge", whole, 4 * _CHAINS)
+            done = builder.select(is_long, builder.scalar("andi", whole, -_CHAINS), 0)
+            start = [*builder.branch(is_long, in_chains, lambda: units)]
+        sums = builder.counted(
+            builder.minus(whole, done),
+            start,
+            lambda number, *carried: run(builder.plus(done, number), carried, None),
+        )
 
         def tail() -> Wires:
             mask = builder.pure("first_lanes", [rest], Vector(I1, lanes))
             return [
                 builder.select(mask, new, old)
-                for new, old in zip(run(whole, partial, mask), partial, strict=True)
+                for new, old in zip(run(whole, sums, mask), sums, strict=True)
             ]
 
-        totals = builder.branch(builder.compare("ne", rest, 0), tail, lambda: partial)
+        totals = builder.branch(builder.compare("ne", rest, 0), tail, lambda: sums)
         return [
             builder.scalar(
                 name, first, builder.pure("combine_lanes", [total], first.type, {"combine": name})

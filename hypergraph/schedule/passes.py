@@ -9,6 +9,7 @@ from clef.hypergraph.modules import is_module
 from clef.hypergraph.order import reads_first
 from clef.hypergraph.schedule.buffers import assign_buffers
 from clef.hypergraph.schedule.entry import add_entry
+from clef.hypergraph.schedule.filters import fuse_filters
 from clef.hypergraph.schedule.forks import assign_forks, group_forks
 from clef.hypergraph.schedule.gpu.passes import assign_kernels
 from clef.hypergraph.schedule.heap import lay_out_objects
@@ -27,6 +28,7 @@ from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.waits import has_actors
 
 PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
+    lambda graph, _: fuse_filters(graph),
     lambda graph, _: reads_first(graph),
     lambda graph, _: as_machines(graph),
     group_tasks,

@@ -1,13 +1,15 @@
 """The matrix product: operands packed into panels, and a tile of sums kept in registers.
 
-For each slice of the depth, the right side is packed once. Blocks of rows then run
-independently: each packs its part of the left side, and sweeps the tile over the panels.
+The result is cut into rectangles, which are independent. For each slice of the depth, one packs
+its part of the right side, and then its left side a block of rows at a time.
 A product with too few rows to repay the packing reads its operands where they are.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 from clef.hypergraph.builder import Wires
@@ -16,9 +18,13 @@ from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import CACHE_LINE, INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.reductions import Reductions
-from clef.hypergraph.schedule.sweeps import Tile, multiply_add, sweep
+from clef.hypergraph.schedule.sweeps import Part, Tile, multiply_add, sweep
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
+
+
+_FEWEST_COLUMNS, _MOST_COLUMNS = 384, 4096
+_BAND = 4
 
 
 class Side(NamedTuple):
@@ -99,32 +105,60 @@ class _Packed:
         return self._builder.scalar("minsi", one, other)
 
     def lower(self) -> None:
-        builder, target, tile = self._builder, self._nests.target, self._tile
-        # As many as keep each within the cache, rounded up so that the cores share them evenly.
-        # Those of a triangle are shared in pairs, from both ends.
-        even = target.cores * (1 + self._is_symmetric)
-        blocks = builder.times(builder.divide_up(self._rows, target.product_rows * even), even)
-        blocks = self._least(blocks, self._strips)
-        right = self._room(self._panels, tile.columns)
+        builder, cores = self._builder, self._nests.target.cores
+        # The cores form a grid, whose longer side lies along the result's.
+        short = max(k for k in range(1, math.isqrt(cores) + 1) if cores % k == 0)
+        is_wide = builder.compare("sge", self._columns, self._rows)
+        down, across = (
+            builder.select(is_wide, *pair) for pair in permutations((short, cores // short))
+        )
+        if self._is_symmetric:  # the bands of a triangle are shared in pairs, from both ends
+            down, across = builder.constant(2 * cores), builder.constant(1)
+        # Few rows use a panel only briefly, so it must still be in the cache from its packing.
+        widest = builder.scalar("maxsi", builder.times(self._rows, 4), _FEWEST_COLUMNS)
+        widest = builder.times(self._least(widest, _MOST_COLUMNS), across)
+        across = builder.times(builder.divide_up(self._columns, widest), across)
+        down, across = self._least(down, self._strips), self._least(across, self._panels)
+
+        def rectangle(number: Wire) -> None:
+            row, column = (builder.scalar(name, number, across) for name in ("divui", "remui"))
+            self._rectangle(
+                *builder.share(self._strips, down, row),
+                *builder.share(self._panels, across, column),
+            )
+
+        builder.counted(builder.times(down, across), [], rectangle, INDEPENDENT_LOOP)
+        if self._is_symmetric:
+            self._mirror()
+
+    def _rectangle(self, first_strip: Wire, strips: Wire, first_panel: Wire, panels: Wire) -> None:
+        builder, tile = self._builder, self._tile
+        if self._is_symmetric:
+            end = builder.times(builder.plus(first_strip, strips), tile.rows)
+            needed = builder.minus(builder.divide_up(end, tile.columns), first_panel)
+            panels = self._least(panels, builder.scalar("maxsi", needed, 0))
+        most = max(self._nests.target.product_rows // tile.rows, 1)
+        blocks, column = builder.divide_up(strips, most), builder.times(first_panel, tile.columns)
+        left, right = self._room(self._least(strips, most), tile.rows), self._room(panels, tile.columns)
 
         def one_slice(number: Wire) -> None:
             start = builder.times(number, self._thickness)
             steps = self._least(self._thickness, builder.minus(self._depth, start))
-            self._pack(self._right, right, builder.constant(0), self._columns, start, steps)
+            self._pack(self._right, right, column, self._columns, start, steps)
 
             def one_block(block: Wire) -> None:
-                low, high = (
-                    builder.scalar("divui", builder.times(self._strips, b), blocks)
-                    for b in (block, builder.plus(block, 1))
-                )
-                self._block(low, high, right, start, steps)
+                low, count = builder.share(strips, blocks, block)
+                row = builder.times(builder.plus(first_strip, low), tile.rows)
+                own = replace(left, extents=(count, *left.extents[1:]))
+                self._pack(self._left, own, row, self._rows, start, steps)
+                flags = builder.compare("sgt", number, 0), builder.constant(self._is_symmetric, I1)
+                sweep(self._nests, tile, own, right, self._result, Part(steps, row, column, *flags))
 
-            builder.counted(blocks, [], one_block, INDEPENDENT_LOOP)
+            builder.counted(blocks, [], one_block)
 
         builder.counted(self._slices, [], one_slice)
-        builder.add("free", [right.buffer])
-        if self._is_symmetric:
-            self._mirror()
+        for room in (left, right):
+            builder.add("free", [room.buffer])
 
     def _room(self, count: Wire, width: int) -> Stored:
         """For panels, from the start of a cache line."""
@@ -141,8 +175,7 @@ class _Packed:
     ) -> None:
         """The last panel is filled up with copies of the last row or column."""
         builder, (count, _, width) = self._builder, room.extents
-        whole = builder.scalar("divui", builder.minus(extent, first), width)
-        whole = self._least(count, whole)
+        whole = self._least(count, builder.scalar("divui", builder.minus(extent, first), width))
 
         def put(panel: Wire, step: Wire, j: Wire, *, is_last: bool = False) -> None:
             own = builder.plus(first, builder.times(panel, width), j)
@@ -150,9 +183,16 @@ class _Packed:
             value = side.element(own, builder.plus(start, step))
             memory.store(builder, room, [panel, step, j], value)
 
-        def line(at: list[Wire]) -> None:
-            attributes = None if side.is_along_depth else INDEPENDENT_LOOP
-            builder.counted(width, [], partial(put, *at), attributes)
+        def line(panel: Wire, step: Wire) -> None:
+            fills_lanes = builder.constants[width] % self._tile.lanes == 0
+            attributes = INDEPENDENT_LOOP if fills_lanes and not side.is_along_depth else None
+            builder.counted(width, [], partial(put, panel, step), attributes)
+
+        def band(number: Wire, panel: Wire) -> None:
+            """A few steps are read at a time, each along its row of memory."""
+            low = builder.times(number, _BAND)
+            own = self._least(builder.minus(steps, low), _BAND)
+            builder.counted(own, [], lambda k: line(panel, builder.plus(low, k)))
 
         def last() -> None:
             memory.each_point(
@@ -163,32 +203,12 @@ class _Packed:
             )
 
         with self._nests.nest():
-            memory.each_point(builder, [whole, steps], line, None if side.is_along_depth else [1, 0])
+            if side.is_along_depth:
+                memory.each_point(builder, [whole, steps], lambda at: line(*at), independent=False)
+            else:
+                extents = [builder.divide_up(steps, _BAND), whole]
+                memory.each_point(builder, extents, lambda at: band(*at), independent=False)
             builder.branch(builder.compare("slt", whole, count), last)
-
-    def _block(self, low: Wire, high: Wire, right: Stored, start: Wire, steps: Wire) -> None:
-        builder, tile, panels = self._builder, self._tile, self._panels
-        count, first = builder.minus(high, low), builder.times(low, tile.rows)
-        left = self._room(count, tile.rows)
-        self._pack(self._left, left, first, self._rows, start, steps)
-        if self._is_symmetric:
-            needed = builder.divide_up(builder.times(high, tile.rows), tile.columns)
-            panels = self._least(panels, needed)
-
-        needed_part = replace(right, extents=(panels, *right.extents[1:]))
-        is_later, is_lower = builder.compare("sgt", start, 0), builder.constant(self._is_symmetric, I1)
-        sweep(
-            self._nests,
-            tile,
-            left,
-            needed_part,
-            self._result,
-            steps,
-            low,
-            is_later=is_later,
-            is_lower=is_lower,
-        )
-        builder.add("free", [left.buffer])
 
     def _mirror(self) -> None:
         builder, result = self._builder, self._result

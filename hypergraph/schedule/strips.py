@@ -130,14 +130,9 @@ class _Cutter(Rewriter):
         def part(number: Wire, *carried: Wire) -> Wires:
             if not tables:
                 return self._strip(number, number, carried)
-            low, high = (
-                builder.scalar("divui", builder.times(strips, k), parts)
-                for k in (number, builder.plus(number, 1))
-            )
+            low, own = builder.share(strips, parts, number)
             return builder.counted(
-                builder.minus(high, low),
-                carried,
-                lambda k, *own: self._strip(builder.plus(low, k), number, own),
+                own, carried, lambda k, *values: self._strip(builder.plus(low, k), number, values)
             )
 
         initial = [self._initial(wire, parts) for wire in needed]

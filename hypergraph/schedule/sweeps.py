@@ -5,6 +5,7 @@ It does not depend on where the panels came from, so a program has it once for e
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Wire
@@ -13,6 +14,9 @@ from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import CACHE_LINE, Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
+
+
+_UNROLLED = 4
 
 
 @dataclass(frozen=True)
@@ -31,25 +35,20 @@ class Tile:
         return self.vectors * self.lanes
 
 
-def sweep(
-    nests: Nests,
-    tile: Tile,
-    left: Stored,
-    right: Stored,
-    result: Stored,
-    steps: Wire,
-    first_strip: Wire,
-    *,
-    is_later: Wire,
-    is_lower: Wire,
-) -> None:
-    """Multiply each strip of `left` by each panel of `right`, and store or, if later, add them.
+class Part(NamedTuple):
+    """Of a product."""
 
-    If `is_lower`, the tiles that lie above the result's diagonal are left out.
-    """
-    arrays = [(each.buffer, each.offset) for each in (left, right, result)]
-    inputs = [left.extents[0], right.extents[0], steps, left.extents[1], first_strip]
-    inputs += [is_later, is_lower, *result.extents, *(wire for pair in arrays for wire in pair)]
+    steps: Wire
+    row: Wire  # the first, as is the column
+    column: Wire
+    is_later: Wire  # it is added to the result, not stored
+    is_lower: Wire  # the tiles above the diagonal are left out
+
+
+def sweep(nests: Nests, tile: Tile, left: Stored, right: Stored, result: Stored, part: Part) -> None:
+    """Multiply each strip of `left` by each panel of `right`."""
+    inputs = [left.extents[0], right.extents[0], *part, left.extents[1], *result.extents]
+    inputs += [wire for each in (left, right, result) for wire in (each.buffer, each.offset)]
     name = f"sweep.{element_of(tile.type)}.{tile.lanes}"
     if not any(function.name == name for function in nests.functions):
         builder = Builder()
@@ -61,7 +60,7 @@ def sweep(
 
 
 def _sweep(builder: Builder, tile: Tile, *parameters: Wire) -> None:
-    strips, panels, steps, thickness, first_strip, is_later, is_lower, *others = parameters
+    strips, panels, steps, row, first_column, is_later, is_lower, thickness, *others = parameters
     shapes = (
         [strips, thickness, builder.constant(tile.rows)],
         [panels, thickness, builder.constant(tile.columns)],
@@ -73,13 +72,13 @@ def _sweep(builder: Builder, tile: Tile, *parameters: Wire) -> None:
     )
 
     def one_panel(panel: Wire) -> None:
-        column = builder.times(panel, tile.columns)
-        above = builder.minus(builder.scalar("divui", column, tile.rows), first_strip)
-        skipped = builder.select(is_lower, builder.scalar("maxsi", above, 0), 0)
+        column = builder.plus(first_column, builder.times(panel, tile.columns))
+        above = builder.scalar("maxsi", builder.minus(column, row), 0)
+        skipped = builder.select(is_lower, builder.scalar("divui", above, tile.rows), 0)
 
         def one_tile(number: Wire) -> None:
             strip = builder.plus(skipped, number)
-            corner = [builder.times(builder.plus(first_strip, strip), tile.rows), column]
+            corner = [builder.plus(row, builder.times(strip, tile.rows)), column]
             _prefetch_tile(builder, tile, result, corner)
             sums = _tile_sums(builder, tile, left, strip, right, panel, steps)
             _write_tile(builder, tile, sums, result, corner, is_later)
@@ -112,8 +111,17 @@ def _tile_sums(
             updated.extend(multiply_add(builder, tile, a, b, next(remaining)) for b in across)
         return updated
 
+    def several(number: Wire, *sums: Wire) -> Wires:
+        for k in range(_UNROLLED):
+            sums = (*step(builder.plus(builder.times(number, _UNROLLED), k), *sums),)
+        return sums
+
+    whole, rest = (builder.scalar(name, steps, _UNROLLED) for name in ("divui", "remui"))
+    zeros = [builder.constant(0, tile.type)] * (tile.rows * tile.vectors)
     return builder.counted(
-        steps, [builder.constant(0, tile.type)] * (tile.rows * tile.vectors), step
+        rest,
+        builder.counted(whole, zeros, several),
+        lambda k, *sums: step(builder.plus(builder.minus(steps, rest), k), *sums),
     )
 
 

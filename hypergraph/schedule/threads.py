@@ -127,11 +127,8 @@ class _Threader(Rewriter):
 
             def chunk(number: Wire) -> None:
                 number = _from_both_ends(builder, number, chunks) if uneven else number
-                first, last = (
-                    builder.times(_share(builder, grains, chunks, k), grain)
-                    for k in (number, builder.plus(number, 1))
-                )
-                length = builder.minus(builder.scalar("minsi", last, count), first)
+                first, most = (builder.times(k, grain) for k in builder.share(grains, chunks, number))
+                length = builder.scalar("minsi", most, builder.minus(count, first))
                 for buffer, value in zip(partials, run(first, length, *units), strict=True):
                     builder.add("store", [value, buffer, number])
 
@@ -190,13 +187,6 @@ class _Threader(Rewriter):
         for cell in cells:
             builder.add("free", [cell])
         return results
-
-
-def _share(builder: Builder, total: Wire, parts: Wire, number: Wire) -> Wire:
-    """Where part `number` of nearly equal parts starts, without overflow."""
-    whole, rest = builder.scalar("divui", total, parts), builder.scalar("remui", total, parts)
-    extra = builder.scalar("divui", builder.times(rest, number), parts)
-    return builder.plus(builder.times(whole, number), extra)
 
 
 def _from_both_ends(builder: Builder, number: Wire, count: Wire) -> Wire:
