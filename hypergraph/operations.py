@@ -191,6 +191,8 @@ STRIPS = "strips"
 # On a call, for estimates: how many of its first inputs are counts of nested loops, and the cost
 # of the innermost's body.
 WORK = "work"
+# On a load whose stride is known only at run time, but is most likely 1.
+STRETCHED = "stretched"
 
 
 def unwrapped(effect: Op) -> Op:

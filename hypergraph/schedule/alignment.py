@@ -6,7 +6,8 @@ iterations hand each row on to itself alone.
 
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from clef.hypergraph.dependence import Dependences, local_wires
@@ -20,6 +21,9 @@ LIGHT = frozenset({*SCALAR_OPERATIONS, *READS, "constant", "undefined", "extent"
 _IN_BODIES = LIGHT | {"reduce", "branch", "for", "loop", "bitcast"}
 
 
+_TABLES = ("ops", "rows", "root", "places", "axis", "users", "overwritten", "outputs")
+
+
 class Place(NamedTuple):
     """Where a row lies in an array: on this axis, at its own number plus an offset."""
 
@@ -29,7 +33,7 @@ class Place(NamedTuple):
 
 
 class Rows(NamedTuple):
-    index: Wire
+    number: Wire
     extent: Wire
     summed: Op | None = None  # the reduction over the rows, if it is not a map of them
 
@@ -53,9 +57,10 @@ class Run:
 
     def joined(self, op: Op) -> "Run | None":
         """With one more operation, if that keeps to its rows, and has to do with the others."""
-        tables = self.rows, self.root, self.places, self.axis, self.users, self.overwritten
-        run = Run(self.dependences, self.independent, [*self.ops, op], *(e.copy() for e in tables))
-        run.outputs = self.outputs | {*op.outputs}
+        tables = {name: copy(getattr(self, name)) for name in _TABLES}
+        run = replace(self, **tables)
+        run.ops.append(op)
+        run.outputs.update(op.outputs)
         if any(wire in self.outputs and wire not in self.root for wire in op.reads):
             return None  # a total over the rows is not ready until the end
         try:
@@ -67,7 +72,9 @@ class Run:
         extents = {rows.extent for rows in self.rows.values()}
         is_alike = any(run.rows[each].extent in extents for each in run.rows.keys() - self.rows)
         shares = any(self.axis.get(root) == axis for root, axis in touched.items())
-        run.users.update(root for root, axis in touched.items() if self.axis.get(root, axis) == axis)
+        run.users.update(
+            root for root, axis in touched.items() if self.axis.get(root, axis) == axis
+        )
         run.axis = touched | self.axis
         return run if not self.ops or is_alike or shares else None
 
@@ -96,9 +103,9 @@ class Run:
         elif not rows.summed:
             self.root[op.output] = op.output
             accesses.append((op.output, body.parameters))
-        touched = {}
+        touched: dict[Wire, int] = {}
         for array, at in accesses:
-            root, found = self.root.get(array, array), self._places(at, rows.index, local)
+            root, found = self.root.get(array, array), self._places(at, rows.number, local)
             self.places[root] = self.places.get(root, found) & found
             touched |= {root: min(found).axis} if found else {}
         return touched

@@ -5,9 +5,10 @@ from clef.hypergraph.graph import Op, Wire
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
-from clef.hypergraph.types import I64, item_of
+from clef.hypergraph.types import I8, I64, item_of
 
-_BLOCK = 4096
+# Small, so that many are empty or full, and that a count fits in a byte.
+_BLOCK = 64
 
 
 def compress(nests: Nests, op: Op) -> list[Stored]:
@@ -23,15 +24,13 @@ def compress(nests: Nests, op: Op) -> list[Stored]:
         first = builder.times(block, _BLOCK)
 
         def add(k: Wire, total: Wire) -> Wires:
-            return [
-                builder.plus(
-                    total, builder.scalar("extui", is_kept(builder.plus(first, k)), to=I64)
-                )
-            ]
+            one = builder.scalar("extui", is_kept(builder.plus(first, k)), to=I8)
+            return [builder.scalar("addi", total, one)]
 
         size = builder.scalar("minsi", builder.minus(length, first), _BLOCK)
-        (kept,) = builder.counted(size, [zero], add, {"independent": True, "combine": ("addi",)})
-        memory.store(builder, ends, [block], kept)
+        attributes = {"independent": True, "combine": ("addi",)}
+        (kept,) = builder.counted(size, [builder.constant(0, I8)], add, attributes)
+        memory.store(builder, ends, [block], builder.scalar("extui", kept, to=I64))
 
     def accumulate(block: Wire, total: Wire) -> Wires:
         total = builder.plus(total, memory.load(builder, ends, [block]))
@@ -49,19 +48,32 @@ def compress(nests: Nests, op: Op) -> list[Stored]:
             lambda: [zero],
             lambda: [memory.load(builder, ends, [builder.minus(block, 1)])],
         )
-        end = memory.load(builder, ends, [block])
+        first, end = builder.times(block, _BLOCK), memory.load(builder, ends, [block])
 
-        def row(source: Wire, place: Wire) -> Wires:
+        def move(source: Wire, place: Wire) -> None:
             for column, result in zip(columns, results, strict=True):
                 memory.store(builder, result, [place], memory.load(builder, column, [source]))
+
+        def row(source: Wire, place: Wire) -> Wires:
+            move(source, place)
             place = builder.plus(place, builder.scalar("extui", is_kept(source), to=I64))
             return [builder.compare("slt", place, end), builder.plus(source, 1), place]
 
-        def rows() -> None:
-            body = builder.region([I64, I64], row)
-            builder.add("loop", [builder.times(block, _BLOCK), start], [I64, I64], None, [body])
+        def some_rows() -> None:
+            builder.add("loop", [first, start], [I64, I64], None, [builder.region([I64, I64], row)])
 
-        builder.branch(builder.compare("slt", start, end), rows)
+        def all_rows() -> None:
+            builder.counted(
+                _BLOCK,
+                [],
+                lambda k: move(builder.plus(first, k), builder.plus(start, k)),
+                INDEPENDENT_LOOP,
+            )
+
+        is_full = builder.compare("eq", builder.minus(end, start), _BLOCK)
+        builder.branch(
+            builder.compare("slt", start, end), lambda: builder.branch(is_full, all_rows, some_rows)
+        )
 
     builder.counted(blocks, [], copy, INDEPENDENT_LOOP)
     memory.free(builder, ends)

@@ -77,7 +77,9 @@ class _Vectoriser(Rewriter):
         builder, body = self.builder, op.regions[0]
         # A function of the maths library takes one vector.
         library = {name for name, _ in self._target.vector_functions}
-        width = lanes * (1 if any(e.name in library for e in body.walk()) else op.attributes[ACROSS])
+        width = lanes * (
+            1 if any(e.name in library for e in body.walk()) else op.attributes[ACROSS]
+        )
         count = builder.scalar("maxsi", self.new[op.inputs[0]], 0)
         whole, rest = (builder.scalar(name, count, width) for name in ("divui", "remui"))
 
@@ -117,7 +119,9 @@ class _Vectoriser(Rewriter):
             return [run(builder.plus(first, k), [total], None)[0] for k, total in own]
 
         def in_chains() -> Wires:
-            totals = builder.counted(builder.scalar("divui", whole, _CHAINS), units * _CHAINS, several)
+            totals = builder.counted(
+                builder.scalar("divui", whole, _CHAINS), units * _CHAINS, several
+            )
             return [reduce(partial(builder.scalar, combiners[0]), totals)]
 
         done, start = builder.constant(0), list(units)

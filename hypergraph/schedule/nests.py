@@ -3,10 +3,11 @@
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 
+from clef.hypergraph.affine import Affine
 from clef.hypergraph.builder import Scope, Wires
 from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Function, Op, Region, Wire
-from clef.hypergraph.operations import READS
+from clef.hypergraph.operations import READS, STRETCHED
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
@@ -67,9 +68,20 @@ class Nests(Rewriter):
         position = memory.position(builder, array, self[at])
         # A read that varies with no index may be in range only because the nest is not empty.
         floor = start if builder.home[position].depth > start.depth else builder.scope
+        attributes = {STRETCHED: True} if self._may_be_stretched(at[-1]) else None
         return builder.pure(
-            "load", [array.buffer, position], item_of(array.buffer.type), None, floor, epoch
+            "load", [array.buffer, position], item_of(array.buffer.type), attributes, floor, epoch
         )
+
+    def _may_be_stretched(self, coordinate: Wire) -> bool:
+        """Whether an index in it has a step that is 0 if an axis is broadcast, and else 1."""
+        definition, form = self.dependences.definition, self.dependences.form
+        products = (definition.get(atom) for atom in form(coordinate).terms)
+        factors = (
+            definition.get(w) for op in products if op and op.name == "muli" for w in op.inputs
+        )
+        choices = (op.inputs[1:] for op in factors if op and op.name == "select")
+        return any([form(w) for w in pair] == [Affine({}, 0), Affine({}, 1)] for pair in choices)
 
     def friendliness(
         self, region: Region, index: Wire, written: tuple[Stored, Wires] | None = None

@@ -22,7 +22,6 @@ from clef.hypergraph.schedule.sweeps import Part, Tile, multiply_add, sweep
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
 
-
 _FEWEST_COLUMNS, _MOST_COLUMNS = 384, 4096
 _BAND = 4
 
@@ -60,7 +59,15 @@ def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result:
     def unpacked() -> None:
         zero, add = builder.constant(0, element), "addf" if element.is_float else "addi"
         sums = Reductions(
-            builder, target, result.extents, [depth], element, add, lambda _: zero, with_term, result
+            builder,
+            target,
+            result.extents,
+            [depth],
+            element,
+            add,
+            lambda _: zero,
+            with_term,
+            result,
         )
         with nests.nest():
             if right.is_along_depth:  # the right side is the large one, so it is read once
@@ -139,7 +146,10 @@ class _Packed:
             panels = self._least(panels, builder.scalar("maxsi", needed, 0))
         most = max(self._nests.target.product_rows // tile.rows, 1)
         blocks, column = builder.divide_up(strips, most), builder.times(first_panel, tile.columns)
-        left, right = self._room(self._least(strips, most), tile.rows), self._room(panels, tile.columns)
+        left, right = (
+            self._room(self._least(strips, most), tile.rows),
+            self._room(panels, tile.columns),
+        )
 
         def one_slice(number: Wire) -> None:
             start = builder.times(number, self._thickness)
@@ -166,7 +176,9 @@ class _Packed:
         extents = [count, self._thickness, builder.constant(width)]
         size = builder.plus(builder.times(*extents), CACHE_LINE)
         buffer = memory.allocate(builder, element, [size], self._nests.target).buffer
-        gap = builder.scalar("andi", builder.minus(0, memory.address(builder, buffer)), CACHE_LINE - 1)
+        gap = builder.scalar(
+            "andi", builder.minus(0, memory.address(builder, buffer)), CACHE_LINE - 1
+        )
         offset = builder.scalar("divui", gap, element.bytes)
         return replace(memory.dense(builder, buffer, extents), offset=offset)
 

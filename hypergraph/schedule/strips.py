@@ -175,7 +175,7 @@ class _Cutter(Rewriter):
         )
         if not any(op.name == "for" for op in run.ops):
             height = most(height, builder.scalar("divui", cache // 16, size))
-        if any(0 < axis == root.type.rank - 1 for root, axis in run.axis.items()):
+        if any(isinstance(w.type, Array) and 0 < k == w.type.rank - 1 for w, k in run.axis.items()):
             height = most(height, least(builder.divide_up(count, self._target.cores), _COLUMNS))
         multiple = max(map(self._multiple, run.rows))
         return builder.times(builder.divide_up(most(height, 1), multiple), multiple)
@@ -227,8 +227,12 @@ class _Cutter(Rewriter):
         run = self._run
         self._start, self._part = self.builder.times(number, self._height), part
         # What stands for each array that outlives the run, and each total, before this strip.
-        self._before = {run.root.get(w, w): own for w, own in zip(self._needed, carried, strict=True)}
-        self.new.update((root, own) for root, own in self._before.items() if root not in self._makers)
+        self._before = {
+            run.root.get(w, w): own for w, own in zip(self._needed, carried, strict=True)
+        }
+        self.new.update(
+            (root, own) for root, own in self._before.items() if root not in self._makers
+        )
         results = self.inline(Region((), tuple(run.ops), tuple(self._needed)), [])
         self.builder.location = self._location
         return results

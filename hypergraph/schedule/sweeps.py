@@ -15,7 +15,6 @@ from clef.hypergraph.schedule.memory import CACHE_LINE, Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
-
 _UNROLLED = 4
 
 
@@ -45,7 +44,9 @@ class Part(NamedTuple):
     is_lower: Wire  # the tiles above the diagonal are left out
 
 
-def sweep(nests: Nests, tile: Tile, left: Stored, right: Stored, result: Stored, part: Part) -> None:
+def sweep(
+    nests: Nests, tile: Tile, left: Stored, right: Stored, result: Stored, part: Part
+) -> None:
     """Multiply each strip of `left` by each panel of `right`."""
     inputs = [left.extents[0], right.extents[0], *part, left.extents[1], *result.extents]
     inputs += [wire for each in (left, right, result) for wire in (each.buffer, each.offset)]

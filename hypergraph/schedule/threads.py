@@ -127,7 +127,9 @@ class _Threader(Rewriter):
 
             def chunk(number: Wire) -> None:
                 number = _from_both_ends(builder, number, chunks) if uneven else number
-                first, most = (builder.times(k, grain) for k in builder.share(grains, chunks, number))
+                first, most = (
+                    builder.times(k, grain) for k in builder.share(grains, chunks, number)
+                )
                 length = builder.scalar("minsi", most, builder.minus(count, first))
                 for buffer, value in zip(partials, run(first, length, *units), strict=True):
                     builder.add("store", [value, buffer, number])

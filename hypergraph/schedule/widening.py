@@ -5,6 +5,7 @@ from typing import NamedTuple
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.operations import STRETCHED
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
@@ -150,7 +151,15 @@ class Widening:
         if _is_uniform(at):
             assert isinstance(buffer, _Linear) and isinstance(at, _Linear)
             return _Linear(self.builder.add("load", [buffer.first, at.first], [op.output.type])[0])
-        return self._access(op, buffer, at, mask, [])[0]
+        if isinstance(at, Wire) or STRETCHED not in op.attributes or at.stride is None:
+            return self._access(op, buffer, at, mask, [])[0]
+        self.scattered -= at.stride not in self.builder.constants
+        consecutive = _Linear(at.first, self.builder.constant(1))
+        return self.builder.branch(
+            self.builder.compare("eq", at.stride, 1),
+            lambda: self._access(op, buffer, consecutive, mask, []),
+            lambda: self._access(op, buffer, at, mask, []),
+        )[0]
 
     def _access(
         self, op: Op, buffer: _Value, at: _Value, mask: Wire | None, stored: Wires

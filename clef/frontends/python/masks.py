@@ -15,21 +15,23 @@ from clef.frontends.python.values import BOOL, Number, Value, View
 
 type _Plan = Callable[[], Value]
 
+_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+
 
 def assign(flow: Expressions, target: ast.expr, value: ast.expr, op: ast.operator | None) -> bool:
     """Translate `target op= value` if it has this form. If not, nothing has been translated."""
-    match target:
-        case ast.Subscript(ast.Name(id=array), ast.Name(id=name)):
-            view, mask = (flow.lookup(flow.frames[-1], each) for each in (array, name))
-        case _:
-            return False
-    if not (isinstance(mask, View) and mask.dtype == BOOL):
+    if not (isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name)):
         return False
-    planner = _Planner(flow, name, mask)
+    view, selector = flow.lookup(flow.frames[-1], target.value.id), target.slice
+    like = _shaped_like(flow, selector)
+    if not (isinstance(view, View) and like):
+        return False
+    planner = _Planner(flow, ast.dump(selector), like)
     whole = ast.copy_location(ast.BinOp(target, op, value), target) if op else value
     if not (planner.plan(target) and (plan := planner.plan(whole))):
         return False
-    result = plan()
+    result, mask = plan(), flow.expression(selector)
+    assert isinstance(mask, View)
     with flow.at(target):
         if op:
             numerics.check_cast(flow, result, view)
@@ -37,17 +39,33 @@ def assign(flow: Expressions, target: ast.expr, value: ast.expr, op: ast.operato
     return True
 
 
+def _shaped_like(flow: Expressions, selector: ast.expr) -> View | None:
+    """An array of the mask's shape, if this is a mask's name or compares an array with a number."""
+
+    def named(node: ast.expr) -> Value:
+        return flow.lookup(flow.frames[-1], node.id) if isinstance(node, ast.Name) else None
+
+    match selector:
+        case ast.Compare(left, [order], [right]) if type(order) in _ORDERS:
+            view, is_number = named(left), _is_literal(right) or isinstance(named(right), Number)
+            return view if isinstance(view, View) and is_number else None
+    mask = named(selector)
+    return mask if isinstance(mask, View) and mask.dtype == BOOL else None
+
+
 @dataclass(frozen=True)
 class _Planner:
     flow: Expressions
-    name: str
-    mask: View
+    selector: str  # its syntax tree
+    mask: View  # or an array of its shape
 
     def plan(self, node: ast.expr) -> _Plan | None:
         """What computes the expression without the mask, if it is elementwise."""
         flow = self.flow
         match node:
-            case ast.Subscript(ast.Name() as array, ast.Name(id=self.name)):
+            case ast.Subscript(ast.Name() as array, selector) if (
+                ast.dump(selector) == self.selector
+            ):
                 view = self._known(array)
                 fits = isinstance(view, View) and view.rank == self.mask.rank
                 if fits and all(map(flow.equal, view.shape, self.mask.shape)):
@@ -102,5 +120,8 @@ def _is_literal(node: ast.expr) -> bool:
 
 
 def _is_total(ufunc: np.ufunc, last: ast.expr) -> bool:
-    """A power of integers fails if any exponent is negative, which a literal is not."""
-    return ufunc is not np.matmul and (ufunc is not np.power or isinstance(last, ast.Constant))
+    """A power of integers fails if any exponent is a negative integer."""
+    match last:
+        case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(float())):
+            return ufunc is not np.matmul
+    return ufunc not in (np.matmul, np.power)

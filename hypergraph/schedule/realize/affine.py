@@ -10,7 +10,7 @@ from clef.hypergraph.operations import LOOPS, READS, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule import maps, memory, products, updates
 from clef.hypergraph.schedule.memory import Stored
-from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.nests import Nests, cone
 from clef.hypergraph.schedule.realize.affine_function import AffineFunction, layout_of
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I1, Array, Scalar, element_of
@@ -103,7 +103,7 @@ def _update(nests: Nests, function: AffineFunction, op: Op, destination: Stored)
     for each, indices in updates.to_save(nests, op, destination).items():
         extents = [extent_of[index] for index in indices]
         array = memory.allocate(builder, element_of(each.output.type), nests[extents], nests.target)
-        part = Region(tuple(indices), updates.cone(body, each.outputs).ops, each.outputs)
+        part = Region(tuple(indices), cone(body, each.outputs).ops, each.outputs)
         _fill(nests, function, part, extents, array)
         saved[each] = array, indices
         omitted += [extent for index, extent in extent_of.items() if index not in indices]

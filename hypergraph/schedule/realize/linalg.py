@@ -11,7 +11,7 @@ from clef.hypergraph.operations import READS
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule import memory, updates
 from clef.hypergraph.schedule.memory import Stored
-from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.nests import Nests, cone
 from clef.hypergraph.schedule.realize.footprints import Footprints, View, whole
 from clef.hypergraph.schedule.realize.tensor_calls import as_precise, call, total_type, unless_empty
 from clef.hypergraph.schedule.target import Target
@@ -201,7 +201,7 @@ class _Site:
     @cached_property
     def reduction(self) -> Op | None:
         """The one that gives each element, if its loops can be the operation's own."""
-        ops = updates.cone(self.body, self.body.results[-1:]).ops
+        ops = cone(self.body, self.body.results[-1:]).ops
         if not ops or ops[-1].name != "reduce" or any(op.regions for op in ops[:-1]):
             return None
         return ops[-1] if local_wires(self.body).isdisjoint(ops[-1].inputs) else None
@@ -227,7 +227,7 @@ class _Site:
     @cached_property
     def reads(self) -> dict[Op, tuple[Wire, ...]]:
         """The affine reads that every point makes, with the indices that each follows."""
-        ops = updates.cone(self._flat, self._flat.results[-1:]).ops
+        ops = cone(self._flat, self._flat.results[-1:]).ops
         return {op: axes for op in ops if (axes := self._footprints.read_axes(op)) is not None}
 
     def view(self, array: Stored, coordinates: Wires, axes: Wires) -> View:
@@ -251,7 +251,7 @@ class _Site:
 
     def _write(self, destination: View, initial: Wire | None, own: Sequence[Op]) -> None:
         nests, indices, value = self.nests, self._flat.parameters, self._flat.results[-1]
-        rest = updates.cone(self._flat, [value], self.reads.keys() | own)
+        rest = cone(self._flat, [value], self.reads.keys() | own)
         used = {value, *(wire for op in rest.ops for wire in op.reads)}
         reads = {op: axes for op, axes in self.reads.items() if op not in own and op.output in used}
         views = {op.output: self.read_view(op, axes) for op, axes in reads.items()}

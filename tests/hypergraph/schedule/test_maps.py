@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hypergraph.agreement import EAGER, assert_agrees, ramp
+from tests.hypergraph.agreement import EAGER, assert_agrees, compiled, names, ramp
 
 
 def along_each_axis(m):
@@ -22,3 +22,27 @@ def test_empty(shape):
         return m.sum(axis=0), m.sum(axis=1)
 
     assert_agrees(sums, lambda: (np.ones(shape),), target=EAGER)
+
+
+def test_reductions_over_several_axes():
+    def windows(image, weights):
+        return (image[:, :, :, None] * weights).sum(axis=(1, 2)), weights.max(axis=(0, 1))
+
+    assert_agrees(windows, lambda: (ramp(5, 2, 3), ramp(2, 3, 11)), target=EAGER)
+
+
+def test_a_long_sum_in_several_chains():
+    def total(a):
+        return a.sum()
+
+    assert_agrees(total, lambda: (ramp(3 * 64 + 27),), target=EAGER, native=False)
+
+
+def test_a_reshaped_array_is_read_without_dividing():
+    def flat(a):
+        return (a * 2).reshape(-1) + 1
+
+    graph = compiled(flat, ramp(2, 3, 5), realize="scalar").scheduled
+    loops = [op for op in graph.walk() if op.name == "for"]
+    assert not any("remui" in names(op.regions[0]) for op in loops)
+    assert_agrees(flat, lambda: (ramp(2, 3, 5),), target=EAGER, native=False)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hypergraph.agreement import EAGER, assert_agrees, ramp
+from tests.hypergraph.agreement import EAGER, assert_agrees, compiled, names, ramp
 
 
 def product(a, b):
@@ -48,3 +48,32 @@ def test_padding_spreads_no_nan():
         return a, b
 
     assert_agrees(product, make, target=EAGER)
+
+
+def test_a_symmetric_product_is_half_computed_and_mirrored():
+    def gram(a, b):
+        return (a + 1).T @ (a + 1)
+
+    assert_agrees(gram, case(6, 19, 2), case(3, 5, 2), target=EAGER, native=False)
+    assert_agrees(gram, case(300, 131, 2), stages=())
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "left", "right", "is_product"),
+    [
+        ("bik,bkj->bij", (2, 5, 6), (2, 6, 9), True),
+        ("abk,kcd->abcd", (2, 3, 5), (5, 3, 3), True),
+        ("jk,ik->ij", (9, 5), (3, 5), True),
+        ("ijk,ijk->ij", (2, 3, 5), (2, 3, 5), False),
+    ],
+)
+def test_maps_that_are_products(subscripts, left, right, is_product):
+    def contracted(a, b):
+        return np.einsum(subscripts, a, b)
+
+    def make():
+        return ramp(*left), ramp(*right, start=4)
+
+    graph = compiled(contracted, *make(), target=EAGER).scheduled
+    assert ("prefetch" in names(graph)) == is_product
+    assert_agrees(contracted, make, target=EAGER, native=False)
