@@ -17,6 +17,7 @@ from pydantic import BaseModel
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 # These override OpenBLAS's detection of the processor, and can make the peers unfairly slow.
 UNSET_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+TOO_LATE = "no result in"
 
 
 class NoAnswerError(Exception):
@@ -47,7 +48,7 @@ def ask(
             try:
                 errors = process.communicate(timeout=timeout)[1].decode(errors="replace")
             except subprocess.TimeoutExpired as error:
-                raise TooLateError(f"no result in {timeout:g} s") from error
+                raise TooLateError(f"{TOO_LATE} {timeout:g} s") from error
             finally:
                 # A compiler that outlived it would take a core from the next contestant.
                 with contextlib.suppress(ProcessLookupError, PermissionError):

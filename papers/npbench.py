@@ -17,6 +17,7 @@ from builds import Builds
 from contestant import Task, measure_in_new_process, share_inputs
 from frameworks import FRAMEWORKS, Variant
 from hardware import describe_hardware
+from isolation import TOO_LATE
 from selection import select
 from standings import TITLES, Results, Run, fastest, milliseconds, read_run, report
 from timing import Measurement
@@ -25,6 +26,7 @@ from clef.corpora import npbench
 from clef.hypergraph.errors import ClefError, Location
 
 BUILD = Path(__file__).parent.parent / "build"
+EARLIER = " (in an earlier run)"
 IMPORT_REPEATS = 3
 # A process of its own, because the harness has already imported some of what Clef needs.
 TIME_IMPORT = """
@@ -47,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--timeout", type=float, default=600.0, help="seconds for each contestant in all")
     add("--numba-cache", type=Path, default=BUILD / "numba")
     add("--no-numba-compile", action="store_true", help="do not time Numba's cold compilation")
+    add("--known-failures", type=Path, metavar="FILE", help="skip Numba's in an earlier --json")
     add("--only", choices=["clef", "peers"], help="NumPy and --also run in either case")
     add("--peers", type=Path, metavar="FILE", help="time only Clef, against an earlier --json")
     add("--markdown", action="store_true", help="print the report as Markdown")
@@ -86,7 +89,7 @@ def builds_for(arguments: argparse.Namespace) -> Builds:
     return builds
 
 
-def read_peers(path: Path, run: Run, kernels: list[str]) -> Run:
+def read_earlier(path: Path, run: Run, kernels: list[str]) -> Run:
     earlier = read_run(path)
     if (earlier.preset, earlier.threads) != (run.preset, run.threads):
         message = f"measured at preset {earlier.preset} on {earlier.threads} threads"
@@ -94,6 +97,20 @@ def read_peers(path: Path, run: Run, kernels: list[str]) -> Run:
     if missing := [name for name in kernels if name not in earlier.kernels]:
         raise ClefError(f"no peers for {', '.join(missing)}", Location(str(path)))
     return earlier
+
+
+def known_failures(path: Path, run: Run) -> dict[str, Results]:
+    """Numba's own cache keeps no failure. A variant that only ran out of time is tried again."""
+    return {
+        kernel: {
+            name: Measurement(error=f"{error.removesuffix(EARLIER)}{EARLIER}")
+            for name, result in results.items()
+            if npbench.framework_of(name) == "numba"
+            and (error := result.error)
+            and not error.startswith(TOO_LATE)
+        }
+        for kernel, results in read_earlier(path, run, []).kernels.items()
+    }
 
 
 def frameworks_of(arguments: argparse.Namespace) -> list[str]:
@@ -121,7 +138,7 @@ def measure_contestant(
 
 
 def measure_kernel(
-    benchmark: npbench.Benchmark, builds: Builds, arguments: argparse.Namespace
+    benchmark: npbench.Benchmark, failed: Results, builds: Builds, arguments: argparse.Namespace
 ) -> Results:
     contestants = ["numpy"]  # first, because the others are validated against it
     for framework in frameworks_of(arguments):
@@ -139,7 +156,9 @@ def measure_kernel(
         )
         for name in contestants:
             own = task.model_copy(update={"contestant": name})
-            results[name] = measure_contestant(benchmark, own, builds, arguments)
+            results[name] = failed.get(name) or measure_contestant(
+                benchmark, own, builds, arguments
+            )
             outcome = results[name].error or f"{milliseconds(results[name].median)} ms"
             print(f"{benchmark.file.stem} {name}: {outcome}", file=sys.stderr)
         seconds, name = fastest(results, "numba")
@@ -173,7 +192,8 @@ def measure_all(arguments: argparse.Namespace) -> Run:
         preset=arguments.preset,
         threads=arguments.threads,
     )
-    earlier = read_peers(arguments.peers, run, [*benchmarks]) if arguments.peers else None
+    earlier = read_earlier(arguments.peers, run, [*benchmarks]) if arguments.peers else None
+    failed = known_failures(arguments.known_failures, run) if arguments.known_failures else {}
     if earlier:
         fresh = ", ".join(TITLES[name] for name in timed)
         run.caveat = f"but for {fresh}, times are from {arguments.peers.name} ({earlier.hardware})"
@@ -183,7 +203,7 @@ def measure_all(arguments: argparse.Namespace) -> Run:
         if name in timed and importlib.util.find_spec(name):
             run.imports[name] = time_import(name)
     for name, benchmark in benchmarks.items():
-        results = measure_kernel(benchmark, builds, arguments)
+        results = measure_kernel(benchmark, failed.get(name, {}), builds, arguments)
         if earlier:
             del results["numpy"]
             results = earlier.kernels[name] | results

@@ -25,7 +25,7 @@ def checkout(tmp_path):
         folder = root / "npbench/benchmarks/group" / name
         folder.mkdir(parents=True)
         (folder / "scale.py").write_text("import numpy as np\ndef make(n): return np.arange(n)\n")
-        for variant in ("numpy", "numba_n", "numba_np", "jax"):
+        for variant in ("numpy", "numba_n", "numba_np", "jax", "jax_lib"):
             (folder / f"scale_{variant}.py").write_text("def run(factor, x): return factor * x\n")
     return root
 
@@ -46,6 +46,8 @@ def test_paths_inside_and_above_a_checkout(checkout):
 def test_presets_and_variants(checkout):
     benchmark = npbench.read(checkout / "bench_info/first.json")
     assert list(benchmark.variants("numba")) == ["numba_n", "numba_np"]
+    assert list(benchmark.variants("jax")) == ["jax", "jax_lib"]
+    assert not benchmark.variants("num")
     assert len(benchmark.case("M", "numba_np").inputs()[1]) == 5
     with pytest.raises(Refusal, match="no preset XL; there are S, M"):
         benchmark.case("XL")
