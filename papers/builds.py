@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.metadata
-import math
 import os
 import resource
 import shutil
@@ -115,7 +114,8 @@ class Builds:
         except isolation.NoAnswerError as failure:
             error = str(failure)
         seconds = _seconds_of_children() - start
-        if error and math.ceil(seconds) >= self.limit:
+        # The kernel enforces the limit by a coarser clock than the one that it reports.
+        if error and seconds >= 0.9 * self.limit:
             error = f"not built in {self.limit} s of processor time"
             return Outcome(error=error, exceeded=self.limit, seconds=seconds)
         return Outcome(error=error and f"not built: {error}", seconds=seconds)
