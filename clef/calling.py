@@ -1,4 +1,4 @@
-"""Running a kernel's graph on NumPy arrays: as native code, or in the interpreter."""
+"""Running a kernel's native code on NumPy arrays."""
 
 import builtins
 import ctypes
@@ -6,23 +6,15 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
-from numpy.lib.stride_tricks import as_strided
 
-from clef import shortcuts
 from clef.frontends.python.arguments import Arguments, lowest_element
-from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.graph import GUARD, PROGRAM, Hypergraph
-from clef.hypergraph.interpreter import Interpreter
-from clef.hypergraph.machine import ArrayValue, Memory, storage_dtype
-from clef.hypergraph.scalars import normalise
-from clef.hypergraph.schedule.entry import ENTRY, GUARD_FAILED
-from clef.hypergraph.types import F32, F64, I1, I8, I16, I32, I64, Array, Type, element_of
-from clef.launching import Launcher
+from clef.hypergraph.graph import ENTRY, GUARD_FAILED, PROGRAM, Failure, Hypergraph
+from clef.hypergraph.types import F32, F64, I1, I8, I16, I32, I64, Array, Scalar, Type, element_of
 from clef.toolchain import native
 
 _C_TYPES: dict[Type, Any] = {
@@ -42,30 +34,32 @@ _Copied = ctypes.c_char * _MOST_COPIED_BYTES
 type Outputs = list[Any] | None
 
 
-class _Convention:
+@dataclass(frozen=True)
+class Convention:
     """How `entry` takes and gives values (see `hypergraph/schedule/entry.py`)."""
 
-    def __init__(self, graph: Hypergraph) -> None:
-        program = graph.function(PROGRAM)
-        self.graph, self.updates = graph, program.attributes["updates"]
-        self.numbers = [
-            element_of(w.type) for w in program.body.parameters[1:] if not isinstance(w.type, Array)
-        ]
-        self.results = [wire.type for wire in program.body.results[2 + len(self.updates) :]]
-        self._places: list[tuple[int, int, np.dtype | None, bool]] = []
-        at = 0
-        for type_ in self.results:
-            dtype = storage_dtype(type_.element) if isinstance(type_, Array) else None
-            end = at + 1 + getattr(type_, "rank", 0)
-            self._places.append((at, end, dtype, dtype is None and element_of(type_).is_float))
-            at = end
-        self.words = 1 + at
+    numbers: tuple[Scalar, ...]
+    # Of each result: its first word and its end, an array's type, and whether it is a float.
+    places: tuple[tuple[int, int, type | None, bool], ...]
+    words: int
+    failures: tuple[Failure, ...]
+    prints: bool
 
-    def normalised(self, arguments: Arguments) -> list[Any]:
-        return [
-            normalise(type_, value)
-            for type_, value in zip(self.numbers, arguments.numbers, strict=True)
-        ]
+    @staticmethod
+    def of(graph: Hypergraph) -> "Convention":
+        from clef.hypergraph.machine import storage_dtype  # which a stored kernel does not need
+
+        program, places, at = graph.function(PROGRAM), [], 0
+        for wire in program.body.results[2 + len(program.attributes["updates"]) :]:
+            type_ = wire.type
+            kind = storage_dtype(type_.element).type if isinstance(type_, Array) else None
+            end = at + 1 + getattr(type_, "rank", 0)
+            places.append((at, end, kind, kind is None and element_of(type_).is_float))
+            at = end
+        types = (wire.type for wire in program.body.parameters[1:])
+        numbers = tuple(element_of(each) for each in types if not isinstance(each, Array))
+        prints = any(op.name == "write" for op in graph.walk())
+        return Convention(numbers, tuple(places), 1 + at, graph.failures, prints)
 
     def outputs(
         self,
@@ -75,20 +69,20 @@ class _Convention:
     ) -> list[Any]:
         return [
             (floats if is_float else integers)[at]
-            if dtype is None
-            else adopt(integers[at], integers[at + 1 : end], dtype)
-            for at, end, dtype, is_float in self._places
+            if kind is None
+            else adopt(integers[at], integers[at + 1 : end], np.dtype(kind))
+            for at, end, kind, is_float in self.places
         ]
 
     def raise_failure(self, status: int) -> None:
         if status:
-            name, message, place = self.graph.failures[status - 1]
+            name, message, place = self.failures[status - 1]
             error = getattr(np.linalg if name == "LinAlgError" else builtins, name)(message)
             error.add_note(f"at {place}")
             raise error
 
 
-def _placed(array: np.ndarray, *, strided: bool) -> tuple[np.ndarray, list[int]]:
+def placed(array: np.ndarray, *, strided: bool) -> tuple[np.ndarray, list[int]]:
     """An array that starts where the memory does, and the integers that describe the layout."""
     if not array.size:
         # A read after a failed check may touch the first element along each empty axis.
@@ -130,132 +124,68 @@ def _adopted(address: int, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
     return array
 
 
-class NativeCode(_Convention):
+class NativeCode:
     def __init__(
-        self, graph: Hypergraph, library: ctypes.CDLL, arguments: Arguments, ptx: str = ""
+        self, convention: Convention, library: ctypes.CDLL, arguments: Arguments, ptx: str = ""
     ) -> None:
-        super().__init__(graph)
-        self._serving = Launcher(library, ptx).serving if ptx else nullcontext
+        self._convention = convention
+        self._serving: Callable[[], AbstractContextManager[None]] = nullcontext
+        if ptx:
+            from clef.launching import Launcher  # which imports the compiler's passes
+
+            self._serving = Launcher(library, ptx).serving
         self._library, self._entry = library, library[ENTRY]
         self._launches = bool(ptx)
-        self._prints = any(op.name == "write" for op in graph.walk())
         self._strided = [storage.unit_strides is not None for storage in arguments.signature[1]]
-        types = [_C_TYPES[type_] for type_ in self.numbers]
+        types = [_C_TYPES[type_] for type_ in convention.numbers]
         for array, strided in zip(arguments.arrays, self._strided, strict=True):
             types += _MEMREF + [ctypes.c_int64] * (1 + 2 * array.ndim if strided else array.ndim)
         self._entry.argtypes, self._entry.restype = types + _MEMREF * 2, ctypes.c_int64
 
     def __call__(self, arguments: Arguments, threads: int | None) -> Outputs:
-        values, kept = list(arguments.numbers), []
+        convention, values, kept = self._convention, list(arguments.numbers), []
         for array, strided in zip(arguments.arrays, self._strided, strict=True):
-            start, layout = _placed(array, strided=strided)
+            start, layout = placed(array, strided=strided)
             kept.append(start)
             address = start.ctypes.data
             values += (address, address, 0, 0, 1, *layout)
-        integers, floats = (ctypes.c_int64 * self.words)(), (ctypes.c_double * self.words)()
+        words = convention.words
+        integers, floats = (ctypes.c_int64 * words)(), (ctypes.c_double * words)()
         native.set_threads(self._library, threads)
-        if self._prints:
+        if convention.prints:
             sys.stdout.flush()
         with self._serving():
             status = self._entry(*values, integers, integers, 0, 0, 1, floats, floats, 0, 0, 1)
-        if self._prints:
+        if convention.prints:
             _libc.fflush(None)
         if status == GUARD_FAILED:
             return None
-        outputs = self.outputs(integers, floats, _adopted)
-        self.raise_failure(status)
+        outputs = convention.outputs(integers, floats, _adopted)
+        convention.raise_failure(status)
         return outputs
 
     def shortcut(
         self, values: Sequence[Any], arguments: Arguments, threads: int | None
     ) -> Callable[[tuple[Any, ...]], Outputs] | None:
         """For arguments like these. It gives None for any others."""
-        if self._prints or self._launches or not shortcuts.is_plain(values, arguments):
+        from clef import shortcuts  # which a kernel that is called once does not need
+
+        convention = self._convention
+        if convention.prints or self._launches or not shortcuts.is_plain(values, arguments):
             return None
         enter = shortcuts.shortcut(self._library, self._entry, values, arguments, threads)
         # No two results have one position, so both kinds share a buffer.
-        floats = {at for at, _, _, is_float in self._places if is_float}
-        layout = struct.Struct("".join("qd"[at in floats] for at in range(self.words)))
-        buffer = ctypes.c_int64 * self.words
+        floats = {at for at, _, _, is_float in convention.places if is_float}
+        layout = struct.Struct("".join("qd"[at in floats] for at in range(convention.words)))
+        buffer = ctypes.c_int64 * convention.words
 
         def call(given: tuple[Any, ...]) -> Outputs:
             status = enter(ctypes.py_object(given), results := buffer())
             if status == GUARD_FAILED:
                 return None
-            outputs = self.outputs(words := layout.unpack(results), words, _adopted)
+            outputs = convention.outputs(words := layout.unpack(results), words, _adopted)
             if status:
-                self.raise_failure(status)
+                convention.raise_failure(status)
             return outputs
 
         return call
-
-
-def interpret(
-    source: Hypergraph,
-    graph: Hypergraph,
-    arguments: Arguments,
-    interpreter: Interpreter | None = None,
-) -> Outputs:
-    """Run `graph`, which is some stage of `source`."""
-    convention, interpreter = _Convention(source), interpreter or Interpreter(graph, sys.stdout)
-    run = _on_memory if graph.scheduled else _on_values
-    status, outputs = run(convention, interpreter, arguments)
-    if status == GUARD_FAILED:
-        return None
-    convention.raise_failure(status)
-    return outputs
-
-
-def _raw(array: np.ndarray) -> np.ndarray:
-    return array if array.dtype.kind == "f" else array.view(f"i{array.itemsize}")
-
-
-def _on_values(
-    convention: _Convention, interpreter: Interpreter, arguments: Arguments
-) -> tuple[int, list[Any]]:
-    inputs = [
-        None,
-        *convention.normalised(arguments),
-        *(ArrayValue(_raw(a).copy()) for a in arguments.arrays),
-    ]
-    if (
-        any(each.name == GUARD for each in convention.graph.functions)
-        and not interpreter.call(GUARD, inputs)[0]
-    ):
-        return GUARD_FAILED, []
-    results = interpreter.call(PROGRAM, inputs)
-    for result, parameter in convention.updates:
-        _raw(arguments.arrays[parameter - 1 - len(arguments.numbers)])[...] = results[
-            result
-        ].numpy()
-    own = results[2 + len(convention.updates) :]
-    return results[0], [
-        each.numpy().copy() if isinstance(each, ArrayValue) else each for each in own
-    ]
-
-
-def _on_memory(
-    convention: _Convention, interpreter: Interpreter, arguments: Arguments
-) -> tuple[int, list[Any]]:
-    inputs, machine = convention.normalised(arguments), interpreter.machine
-    for array, storage in zip(arguments.arrays, arguments.signature[1], strict=True):
-        start, layout = _placed(array, strided=storage.unit_strides is not None)
-        low, high = byte_bounds(array if array.size else start)
-        cells = as_strided(_raw(start), [(high - low) // array.itemsize], [array.itemsize])
-        inputs += [Memory(cells), *layout]
-    integers, floats = np.zeros(convention.words, np.int64), np.zeros(convention.words)
-    (status,) = interpreter.call(ENTRY, [*inputs, Memory(integers), Memory(floats)])
-
-    def adopt(address: int, shape: Sequence[int], _: np.dtype) -> np.ndarray:
-        memory: Memory = machine.addressed[address]
-        machine.free(memory)
-        return memory.cells[: math.prod(shape)].reshape(shape)
-
-    outputs = (
-        []
-        if status == GUARD_FAILED
-        else convention.outputs(integers.tolist(), floats.tolist(), adopt)
-    )
-    if machine.allocated:
-        raise MalformedGraphError(f"{len(machine.allocated)} buffers were never freed")
-    return status, outputs

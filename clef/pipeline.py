@@ -3,7 +3,6 @@
 load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
-import inspect
 import logging
 import math
 import threading
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from clef import actors, launching, modules, realization, targets
 from clef.corpora import Entry, entry_for
 from clef.emit import mlir
+from clef.frontends.python.arguments import parameter_values, plain_function
 from clef.frontends.python.program import Specialisation, load_function, load_script
 from clef.hypergraph import canonical, cycles, storage
 from clef.hypergraph.crossings import mark_crossings
@@ -62,7 +62,6 @@ __all__ = [
 
 _DEFAULTS = Options()
 _COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/**/*.py", "*.py")
-_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 @headroom()
@@ -115,29 +114,6 @@ def runnable_net(path: Path) -> "tuple[nets.Program, Certificate]":
     if not is_book:
         inpla.require_terminating(net)
     return net, certificate
-
-
-def plain_function(function: object) -> FunctionType:
-    """The function itself, even if it was given to `jit`."""
-    if type(function).__module__ == "clef.kernel":
-        function = function.__wrapped__  # type: ignore[attr-defined]
-    if not isinstance(function, FunctionType):
-        raise Refusal(
-            f"only a plain Python function can be compiled, not a {type(function).__name__}"
-        )
-    return function
-
-
-def parameter_values(
-    function: FunctionType, given: Sequence[Any], named: dict[str, Any]
-) -> Sequence[Any]:
-    code = function.__code__
-    simple = not (code.co_kwonlyargcount or code.co_flags & _VARIADIC)
-    if simple and not named and len(given) == code.co_argcount:
-        return given
-    bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
-    bound.apply_defaults()
-    return list(bound.arguments.values())
 
 
 @headroom()

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from clef.frontends.python.arguments import Arguments, ArrayArgument, NumberArgument, Storage
-from clef.hypergraph.schedule.entry import GUARD_FAILED
+from clef.hypergraph.graph import GUARD_FAILED
 from clef.toolchain import host, native
 from clef.toolchain.cache import cached
 

@@ -16,6 +16,8 @@ type Attributes = Mapping[str, Any]
 NOWHERE = Location("")
 PROGRAM = "program"
 GUARD = "guard"
+# What the outside calls in a scheduled kernel, and its status if the guard is false.
+ENTRY, GUARD_FAILED = "entry", -1
 
 
 class Wire:

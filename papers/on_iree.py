@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from iree import compiler, runtime
 
-from clef import calling, pipeline
+from clef import interpreting, pipeline
 from clef.emit.mlir import emit
-from clef.frontends.python.program import arguments_of
+from clef.frontends.python.arguments import arguments_of
 from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.interpreter import Interpreter
 from clef.options import Options
@@ -51,6 +51,6 @@ def run(function: Callable[..., Any], *values: Any) -> tuple[Any, int]:
     made, arguments = pipeline.specialise(function, values), arguments_of(function, values)
     scheduled = pipeline.compile_graph(made.graph, Options(realize="linalg")).scheduled
     interpreter = _OnIree(scheduled)
-    outputs = calling.interpret(made.graph, scheduled, arguments, interpreter)
+    outputs = interpreting.interpret(made.graph, scheduled, arguments, interpreter)
     assert outputs is not None
     return made.rebuild(outputs, arguments), interpreter.calls

@@ -13,6 +13,7 @@ import clef
 from clef import pipeline
 from clef.corpora.loading import import_file
 from clef.kernel import MOST_VERSIONS
+from clef.shelves import Shelf
 
 MODULE = """
 import types
@@ -36,6 +37,7 @@ def kernel(x):
 @pytest.fixture
 def compiles(monkeypatch):
     """Gains an entry each time that a kernel asks for native code."""
+    monkeypatch.setattr(Shelf, "versions", lambda _: ())
     asked, library = [], pipeline.library
     monkeypatch.setattr(pipeline, "library", lambda *given: asked.append(1) or library(*given))
     return asked
@@ -120,13 +122,14 @@ def test_a_changed_rule_file_is_seen(tmp_path):
         assert clef.jit(triple, rules=[tmp_path / "r.egg"], unchecked=True)(5) == answer
 
 
-def test_a_new_process_uses_the_disk_cache(module, tmp_path):
+def test_an_edit_that_changes_no_graph_needs_no_compile(module, tmp_path):
     code = (
         "import sys, clef; from clef.corpora.loading import import_file; from pathlib import Path\n"
         "clef.pipeline.saturate = None\n"
         "print(clef.jit(import_file(Path(sys.argv[1])).kernel)(9))"
     )
     assert clef.jit(module.kernel)(4) == module.kernel(4)
+    (tmp_path / "user.py").write_text(MODULE + "# a remark\n")
     command = [sys.executable, "-c", code, tmp_path / "user.py"]
     run = subprocess.run(command, capture_output=True, text=True, env=os.environ)
     assert (run.stderr, run.stdout) == ("", f"{module.kernel(9)}\n")
@@ -165,9 +168,15 @@ def test_calls_from_several_threads():
     assert gc.isenabled() and sys.getrecursionlimit() == limit
 
 
+def test_the_defaults_are_those_of_the_options():
+    assert clef.jit(smooth)._options == clef.Options()
+
+
 def test_bad_options_are_refused_at_once():
-    for options in ({"threads": 0}, {"realize": "quantum"}, {"without": "fusion"}):
+    bad = {"threads": 0, "realize": "quantum", "without": "fusion", "rules": [1], "limits": 3}
+    bad |= {"extractor": "best", "extraction_seconds": 0, "fast_math": None, "cost_model": 1}
+    for name, value in bad.items():
         with pytest.raises(ValueError, match="validation error"):
-            clef.jit(smooth, **options)
+            clef.jit(smooth, **{name: value})
     with pytest.raises(clef.Refusal, match="plain Python function"):
         clef.jit(len)

@@ -106,4 +106,4 @@ def certificates(files: Files, without: tuple[str, ...]) -> dict[str, list[str]]
 def _prover() -> str:
     """The code that verdicts rest on, which includes the meaning of each operation."""
     code = ("proofs/**/*.py", "hypergraph/*.py", "saturate/*.py")
-    return code_digest(code, ("z3-solver", "hypothesis", "egglog"))
+    return code_digest(code, ("z3", "hypothesis", "egglog"))

@@ -9,6 +9,7 @@ from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.flatten import Flattener
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import READS
+from clef.hypergraph.recursion import callees
 from clef.hypergraph.reshape import chains, counting
 from clef.hypergraph.reshape.specialising import Findings, specialise
 from clef.hypergraph.scalars import Number
@@ -80,15 +81,18 @@ class Offers:
     def _callees(self) -> Iterator[tuple[str, Row]]:
         if len(self._functions) < 2:
             return
-        import networkx as nx  # which takes longer than most compilations
-
         sizes = {each.name: counting.size_of(each.body) for each in self._functions}
         yield "ProgramSize", (sum(sizes.values()),)
+        edges = [
+            (f.name, to) for f in self._graph.functions for to in callees(f.body) if to in sizes
+        ]
+        if not edges:
+            return
+        import networkx as nx  # which takes longer than most compilations
+
         calls: nx.MultiDiGraph[str] = nx.MultiDiGraph()
         calls.add_nodes_from(sizes)
-        for function in self._graph.functions:
-            callees = (op.attributes["callee"] for op in function.body.walk() if op.name == "call")
-            calls.add_edges_from((function.name, each) for each in callees if each in sizes)
+        calls.add_edges_from(edges)
         groups, whole = nx.condensation(calls), Counter[str]()
         for group in reversed([*nx.topological_sort(groups)]):
             name, *others = groups.nodes[group]["members"]

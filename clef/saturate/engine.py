@@ -30,6 +30,14 @@ from clef.saturate.messages import (
 # How the kernel and Rust end a process that is out of memory.
 _OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGSEGV)
 _LONGEST_WAIT = 1e6  # seconds; `poll` overflows on much more
+# Only egglog's bindings are used. Its `__init__`, which imports a formatter and a drawing library,
+# would take longer than most saturations, so the package is registered without being run.
+_START = """
+from importlib.util import find_spec, module_from_spec
+sys.modules["egglog"] = module_from_spec(find_spec("egglog"))
+from clef.saturate.worker import main
+main()
+"""
 
 
 class RuleError(ClefError):
@@ -46,9 +54,7 @@ class _Worker:
         self.connection: Connection
         self.connection, theirs = multiprocessing.Pipe()
         # `multiprocessing` would run the user's script again in the child.
-        start = (
-            f"import sys; sys.path[:] = {sys.path!r}; from clef.saturate.worker import main; main()"
-        )
+        start = f"import sys; sys.path[:] = {sys.path!r}\n{_START}"
         self.process = subprocess.Popen(
             [sys.executable, "-c", start, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],

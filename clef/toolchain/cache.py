@@ -12,14 +12,15 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
-from importlib.metadata import version
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from clef.hypergraph.errors import ClefError
 from clef.toolchain import host
 from clef.toolchain.tools import MissingToolError, find_tools
 
+PACKAGE = Path(__file__).parent.parent
 DIGEST_CHARACTERS = 32
 # Anything this old under scratch/ belongs to no running build.
 SCRATCH_SECONDS = 24 * 60 * 60
@@ -40,16 +41,36 @@ def cached(key_parts: Sequence[str | bytes], suffix: str, build: Callable[[Path]
 
     On a miss, `build` writes the path that it is given, and says whether the result may be kept.
     """
-    root = cache_folder()
+    entry = entry_for(key_parts, suffix)
+    return next(files_in(entry), None) or _built(entry, suffix, build)
+
+
+def entry_for(key_parts: Sequence[str | bytes], suffix: str) -> Path:
     # This package holds the passes and flags that are given to the tools.
     driver = code_digest(("toolchain/*",), ())
-    entry = root / _key([*key_parts, suffix, host.identity(), _tool_stamps(), driver])
-    for path in entry.glob("*"):
-        with contextlib.suppress(OSError):
-            if path.name == _digest(path) + suffix:
-                return path
+    return cache_folder() / _key([*key_parts, suffix, host.identity(), _tool_stamps(), driver])
 
-    folder = _scratch_folder(root / "scratch")
+
+def files_in(entry: Path) -> Iterator[Path]:
+    return filter(is_whole, sorted(entry.glob("*")))
+
+
+def is_whole(path: Path) -> bool:
+    """Whether this is a file that was kept, and is as it was."""
+    try:
+        return path.stem == _digest(path)
+    except OSError:
+        return False
+
+
+def add(entry: Path, suffix: str, content: bytes) -> None:
+    """Put one more file under a key, if the cache can be written."""
+    with contextlib.suppress(CacheError, OSError):
+        _built(entry, suffix, lambda path: bool(path.write_bytes(content)))
+
+
+def _built(entry: Path, suffix: str, build: Callable[[Path], bool]) -> Path:
+    folder = _scratch_folder(entry.parent / "scratch")
     built = folder / f"built{suffix}"
     try:
         if not build(built):
@@ -77,11 +98,12 @@ def remembered(key_parts: Sequence[str], compute: Callable[[], bytes]) -> bytes:
 
 
 @functools.cache
-def code_digest(patterns: tuple[str, ...], distributions: tuple[str, ...]) -> str:
-    """A part of a key: those of our files that match, and the versions of what they call."""
-    root = Path(__file__).parent.parent
-    paths = sorted(path for pattern in patterns for path in root.glob(pattern) if path.is_file())
-    return _key([*map(version, distributions), *(path.read_bytes() for path in paths)])
+def code_digest(patterns: tuple[str, ...], packages: tuple[str, ...]) -> str:
+    """A part of a key: those of our files that match, and the packages that they call."""
+    paths = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern) if path.is_file())
+    # Asking for their versions would take longer than loading a kernel does.
+    origins = (Path(spec.origin) for spec in map(find_spec, packages) if spec and spec.origin)
+    return _key([_stamps(origins), *(path.read_bytes() for path in paths)])
 
 
 def _key(parts: Iterable[str | bytes]) -> str:
@@ -98,11 +120,14 @@ def _digest(path: Path) -> str:
 def _tool_stamps() -> str:
     """Stands for the tools' versions, which would take five processes to ask for."""
     try:
-        paths = [path.resolve() for path in vars(find_tools()).values()]
+        return _stamps(vars(find_tools()).values())
     except MissingToolError:
         # It is for `build` to say whether it needs them.
         return ""
-    return repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths])
+
+
+def _stamps(paths: Iterable[Path]) -> str:
+    return repr([(p, p.stat().st_size, p.stat().st_mtime_ns) for p in map(Path.resolve, paths)])
 
 
 def _scratch_folder(scratch: Path) -> Path:

@@ -9,13 +9,11 @@ from dataclasses import replace
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.command_line import CommandLine
-from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
+from clef.hypergraph.graph import ENTRY, GUARD, GUARD_FAILED, PROGRAM, Function, Hypergraph, Wire
 from clef.hypergraph.schedule import memory, outside
 from clef.hypergraph.schedule.arguments import joined_arguments, read_arguments
 from clef.hypergraph.types import F32, F64, I1, I32, I64, Buffer, element_of
 
-ENTRY = "entry"
-GUARD_FAILED = -1
 _STANDARD_ERROR = 2
 
 

@@ -9,8 +9,8 @@ from programs.agreement import function_of, observed
 from programs.writer import indented
 
 import clef
-from clef import calling, pipeline
-from clef.frontends.python.program import arguments_of
+from clef import interpreting, pipeline
+from clef.frontends.python.arguments import arguments_of
 
 
 class GuardError(Exception):
@@ -67,7 +67,7 @@ def test_a_guard_lets_in_only_what_the_code_is_right_for(tmp_path, seed):
 
     def again(*values):
         given = arguments_of(function, values)
-        if (outputs := calling.interpret(made.graph, made.graph, given)) is None:
+        if (outputs := interpreting.interpret(made.graph, made.graph, given)) is None:
             raise GuardError
         return made.rebuild(outputs, given)
 

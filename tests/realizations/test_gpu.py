@@ -16,7 +16,7 @@ from hypothesis import Phase, given, settings
 from programs import array_programs
 
 import clef
-from clef import calling, launching
+from clef import interpreting, launching
 from clef.corpora.loading import import_file
 from clef.hypergraph import storage
 from clef.hypergraph.dialects import gpu
@@ -104,7 +104,9 @@ def test_generated_programs_agree(tmp_path_factory, source):
 
 def test_data_stays_on_the_device_between_kernels(monkeypatch):
     made = []
-    monkeypatch.setattr(calling, "Interpreter", lambda *a: made.append(Interpreter(*a)) or made[-1])
+    monkeypatch.setattr(
+        interpreting, "Interpreter", lambda *a: made.append(Interpreter(*a)) or made[-1]
+    )
     clef.jit(stencil, **SMALL).interpret(ramp(5, 5), ramp(5, 5), 6, stage="scheduled")
     assert made[0].machine.transfers == 4
     # A new array has nothing to upload.
@@ -150,8 +152,8 @@ def test_barriers_are_needed_and_their_regions_are_convergent():
     (function,) = kernels_of(compilation.scheduled)
     assert function.body.kind is Kind.CONVERGENT and "workgroup(" in compilation.mlir
     loose = changed(compilation.scheduled, lambda b: without(b, lambda e: e.name == "gpu.barrier"))
-    passed = kernel._arguments(arguments, clef.pipeline.specialise(product, arguments))
-    (result,) = calling.interpret(compilation.source, loose, passed)
+    passed = kernel._arguments(arguments, clef.pipeline.specialise(product, arguments).reads)
+    (result,) = interpreting.interpret(compilation.source, loose, passed)
     assert not np.array_equal(result, product(*arguments))
 
 

@@ -1,8 +1,10 @@
 """The arguments of a kernel: what a compilation is specialised on, and what each call passes."""
 
+import inspect
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,9 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 from clef.frontends.python.values import BOOL, COMPLEX, FLOAT, INT, is_supported
+from clef.hypergraph.errors import Location, Refusal
 
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _PYTHON_NUMBERS = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
 
@@ -65,6 +69,40 @@ class Arguments:
     numbers: list[Any]
     arrays: list[np.ndarray]  # one for each storage
     originals: list[np.ndarray]  # the caller's own objects
+
+
+def plain_function(function: object) -> FunctionType:
+    """The function itself, even if it was given to `jit`."""
+    if type(function).__module__ == "clef.kernel":
+        function = function.__wrapped__  # type: ignore[attr-defined]
+    if not isinstance(function, FunctionType):
+        raise Refusal(
+            f"only a plain Python function can be compiled, not a {type(function).__name__}"
+        )
+    return function
+
+
+def parameter_values(
+    function: FunctionType, given: Sequence[Any], named: dict[str, Any]
+) -> Sequence[Any]:
+    code = function.__code__
+    simple = not (code.co_kwonlyargcount or code.co_flags & _VARIADIC)
+    if simple and not named and len(given) == code.co_argcount:
+        return given
+    bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
+    bound.apply_defaults()
+    return list(bound.arguments.values())
+
+
+def place_of(function: FunctionType) -> Location:
+    return Location(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+
+
+def arguments_of(function: FunctionType, values: Sequence[Any]) -> Arguments:
+    try:
+        return analyse(values)
+    except UnsupportedArgumentError as error:
+        raise Refusal(f"{error} is not supported as an argument", place_of(function)) from None
 
 
 def analyse(values: Sequence[Any]) -> Arguments:

@@ -12,7 +12,15 @@ from clef.frontends.python.context import Exit
 from clef.frontends.python.flow import RETURNED
 from clef.frontends.python.liveness import liveness_of, parameter_names
 from clef.frontends.python.outlines import Summary
-from clef.frontends.python.outside import Attributes, Cells, has_array, snapshot
+from clef.frontends.python.outside import (
+    ABSENT,
+    Attributes,
+    Cells,
+    Defaults,
+    Namespace,
+    has_array,
+    snapshot,
+)
 from clef.frontends.python.prelude import arrays, elements, floats
 from clef.frontends.python.source import read_function
 from clef.frontends.python.statements import Statements
@@ -20,7 +28,6 @@ from clef.frontends.python.values import Closure, Frame, Value, assigned_value, 
 from clef.hypergraph.graph import Failure, Function
 
 type Definition = ast.FunctionDef | ast.Lambda
-type Namespace = Mapping[str, Any]
 
 _PRELUDE = floats.__name__.rpartition(".")[0]
 # Calls of the printing code are many and its loops are long, so it is not inlined.
@@ -41,6 +48,7 @@ class Unit:
     outside_arrays: dict[tuple[int, str], tuple[Namespace, str]] = field(default_factory=dict)
     # Every other outside value that was read, which the compiled code has built in.
     outside_values: dict[tuple[int, str], tuple[Namespace, str, Any]] = field(default_factory=dict)
+    consulted: dict[tuple[int, str], tuple[Namespace, str, Any]] = field(default_factory=dict)
     failures: dict[Failure, int] = field(default_factory=dict)
     summaries: dict[Hashable, Summary] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
@@ -74,6 +82,11 @@ class Calls(Statements):
         self.unit.outside_values[key] = (namespace, name, snapshot(thing))
         return library.imported(self, thing)
 
+    def consult(self, namespace: Namespace, name: str) -> Any:
+        thing = namespace.get(name, ABSENT)
+        self.unit.consulted[id(namespace), name] = (namespace, name, snapshot(thing))
+        return thing
+
     def call_prelude(self, function: Callable[..., object], *given: Value, **named: Value) -> Value:
         return self.call(function, given, named)
 
@@ -90,9 +103,7 @@ class Calls(Statements):
             source, node = read_function(callee)
             namespaces = (Cells(callee), callee.__globals__)
             frame = Frame(source, namespaces=namespaces, borrowed=module.startswith(_PRELUDE))
-            listed = inspect.signature(callee, follow_wrapped=False).parameters.values()
-            given = {each.name: each.default for each in listed if each.default is not each.empty}
-            defaults = Frame(source, namespaces=(given,))
+            defaults = Frame(source, namespaces=(given := Defaults(callee),))
             self.unit.live_closures[callee] = Closure(node, frame, defaults, tuple(given))
             # Reloading a module in a notebook changes its functions in place.
             parts = Attributes(callee)

@@ -105,6 +105,10 @@ class Context:
     def outside_value(self, namespace: Mapping[str, Any], name: str) -> Value:
         raise NotImplementedError
 
+    def consult(self, namespace: Mapping[str, Any], name: str) -> Any:
+        """A built-in or a library's attribute, or `ABSENT`. Stored kernels are keyed by these."""
+        raise NotImplementedError
+
     def number(self, value: complex | np.generic) -> Number:
         if isinstance(value, complex | np.complexfloating):
             own = value.dtype if isinstance(value, np.generic) else COMPLEX

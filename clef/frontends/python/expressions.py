@@ -21,6 +21,7 @@ from clef.frontends.python import (
 )
 from clef.frontends.python.flow import UnfinishedError
 from clef.frontends.python.loops import Loops
+from clef.frontends.python.outside import ABSENT
 from clef.frontends.python.values import (
     BOOL,
     UNBOUND,
@@ -106,11 +107,17 @@ class Expressions(Loops):
         if variable := frame.resolve(name):
             value = self.state.variables[variable]
             # Until a module assigns a name, it means the built-in.
-            return value if variable.frame.parent or value is not UNBOUND else _builtin(name, value)
+            is_bound = variable.frame.parent or value is not UNBOUND
+            return value if is_bound else self._builtin(name, value)
         for namespace in frame.outermost.namespaces:
             if name in namespace:
                 return self.outside_value(namespace, name)
-        return _builtin(name, Unusable("it is not defined"))
+            self.consult(namespace, name)
+        return self._builtin(name, Unusable("it is not defined"))
+
+    def _builtin(self, name: str, otherwise: Value) -> Value:
+        thing = ABSENT if name[0] == "_" else self.consult(vars(builtins), name)
+        return otherwise if thing is ABSENT else thing
 
     def _variable(self, name: str) -> Value:
         frame = self.frames[-1]
@@ -360,10 +367,6 @@ class Expressions(Loops):
         return self.usable(
             self.choose(self.builder.compare("slt", index, middle), *halves), "this item"
         )
-
-
-def _builtin(name: str, otherwise: Value) -> Value:
-    return otherwise if name[0] == "_" else getattr(builtins, name, otherwise)
 
 
 def _literal(node: ast.expr) -> int | None:

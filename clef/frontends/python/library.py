@@ -31,6 +31,7 @@ from clef.frontends.python import (
     views,
 )
 from clef.frontends.python.context import Context
+from clef.frontends.python.outside import Attributes
 from clef.frontends.python.prelude import composites, routines
 from clef.frontends.python.values import (
     INT,
@@ -147,6 +148,8 @@ def attribute(context: Context, value: Value, name: str) -> Value:
     elif isinstance(value, ModuleType) and _is_users(value) and name in vars(value):
         return context.outside_value(vars(value), name)
     elif isinstance(value, _INSPECTED) and name[0] != "_" and hasattr(value, name):
+        if isinstance(value, ModuleType):
+            context.consult(Attributes(value), name)
         return imported(context, getattr(value, name))
     owner = f"the module {value.__name__}" if isinstance(value, ModuleType) else describe(value)
     context.refuse(f"the attribute {name!r} of {owner} is not supported")

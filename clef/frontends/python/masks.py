@@ -74,7 +74,7 @@ class _Planner:
             case ast.Name(id=name):
                 return self.flow.lookup(self.flow.frames[-1], name)
             case ast.Attribute(owner, name) if self._known(owner) is np:
-                return library.imported(self.flow, vars(np).get(name))
+                return library.imported(self.flow, self.flow.consult(vars(np), name))
         return None
 
     def _operator(self, node: ast.expr, ufunc: np.ufunc, parts: Sequence[ast.expr]) -> _Plan | None:

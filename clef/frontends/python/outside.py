@@ -1,10 +1,35 @@
 """What a kernel reads from the running Python, which may change between its calls."""
 
+import inspect
 from collections.abc import Iterator, Mapping
-from types import FunctionType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from clef.frontends.python.source import SourceFile
+
+type Namespace = Mapping[str, Any]
+
+ABSENT = object()
+
+
+class Read(NamedTuple):
+    space: Namespace
+    name: str
+    value: Any  # as it was then, or `ABSENT`
+
+
+class Reads(NamedTuple):
+    """With the arguments, all that a translation depends on."""
+
+    arrays: tuple[Read, ...]  # which are passed after the function's own arguments
+    values: tuple[Read, ...]  # which are built into the code
+    # Built-ins, libraries' attributes, and names that were not there. A running program leaves
+    # these alone, so they are not watched; but another process may have others.
+    consulted: tuple[Read, ...] = ()
+    sources: "tuple[SourceFile, ...]" = ()
 
 
 def has_array(thing: object) -> bool:
@@ -23,15 +48,18 @@ def snapshot(thing: Any) -> object:
 
 
 class Attributes(Mapping[str, Any]):
-    """What can be replaced in a live function."""
+    """Those of a live function or a module. It lists what can be replaced in a function."""
 
     _NAMES = ("__code__", "__defaults__", "__kwdefaults__")
 
-    def __init__(self, function: FunctionType) -> None:
-        self._function = function
+    def __init__(self, owner: FunctionType | ModuleType) -> None:
+        self.owner = owner
 
     def __getitem__(self, name: str) -> Any:
-        return getattr(self._function, name)
+        try:
+            return getattr(self.owner, name)
+        except AttributeError:
+            raise KeyError(name) from None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._NAMES)
@@ -40,12 +68,21 @@ class Attributes(Mapping[str, Any]):
         return len(self._NAMES)
 
 
+class Defaults(dict[str, Any]):
+    """The values of a live function's optional parameters."""
+
+    def __init__(self, function: FunctionType) -> None:
+        listed = inspect.signature(function, follow_wrapped=False).parameters.values()
+        super().__init__((e.name, e.default) for e in listed if e.default is not e.empty)
+        self.owner = function
+
+
 class Cells(Mapping[str, Any]):
     """The variables that a live function has from the functions around it."""
 
     def __init__(self, function: FunctionType) -> None:
         names, cells = function.__code__.co_freevars, function.__closure__ or ()
-        self._cells = dict(zip(names, cells, strict=True))
+        self.owner, self._cells = function, dict(zip(names, cells, strict=True))
 
     def __getitem__(self, name: str) -> Any:
         try:

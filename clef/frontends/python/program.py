@@ -1,6 +1,6 @@
 """From a script, or a function and its arguments, to a hypergraph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
@@ -13,14 +13,16 @@ from clef.frontends.python.arguments import (
     FixedArgument,
     NumberArgument,
     SequenceArgument,
-    UnsupportedArgumentError,
-    analyse,
+    arguments_of,
+    place_of,
 )
 from clef.frontends.python.calls import RestartError, Unit
 from clef.frontends.python.flow import UnfinishedError
 from clef.frontends.python.functions import Translator
 from clef.frontends.python.liveness import liveness_of
-from clef.frontends.python.results import Rebuild, Results
+from clef.frontends.python.outside import Read, Reads
+from clef.frontends.python.rebuilding import Rebuild
+from clef.frontends.python.results import Results
 from clef.frontends.python.source import read_file
 from clef.frontends.python.values import (
     INT,
@@ -46,10 +48,7 @@ class Specialisation:
 
     graph: Hypergraph
     rebuild: Rebuild
-    # Arrays from outside the function, to be passed after its own arguments.
-    outside_arrays: tuple[tuple[Mapping[str, Any], str], ...]
-    # Other values from outside, as they were when the function was translated.
-    outside_values: tuple[tuple[Mapping[str, Any], str, Any], ...]
+    reads: Reads
 
 
 def load_script(path: Path, *, speculate: bool = True) -> Hypergraph:
@@ -66,13 +65,6 @@ def load_script(path: Path, *, speculate: bool = True) -> Hypergraph:
     return _settled(translate, Unit(speculate), Location(source.name))
 
 
-def arguments_of(function: FunctionType, values: Sequence[Any]) -> Arguments:
-    try:
-        return analyse(values)
-    except UnsupportedArgumentError as error:
-        raise Refusal(f"{error} is not supported as an argument", _place(function)) from None
-
-
 def load_function(
     function: FunctionType, values: Sequence[Any], *, speculate: bool = True
 ) -> Specialisation:
@@ -84,7 +76,7 @@ def load_function(
         arguments = arguments_of(
             function, [*values, *(space[name] for space, name in outside.values())]
         )
-        translator.location = translator.builder.location = _place(function)
+        translator.location = translator.builder.location = place_of(function)
         given, bases, hints = _receive(translator, arguments)
         translator.outside = dict(zip(outside, given[len(values) :], strict=True))
         results = Results(translator, bases, translator.call_with(function, given[: len(values)]))
@@ -94,15 +86,26 @@ def load_function(
         )
         attributes = {"layouts": layouts, "returns": tuple(results.outline)}
         graph = _assemble(translator, bases, results.wires, attributes, hints=hints)
-        return Specialisation(
-            graph, results.rebuild, (*outside.values(),), (*unit.outside_values.values(),)
-        )
+        return Specialisation(graph, results.rebuild, _reads(unit))
 
-    return _settled(translate, unit, _place(function))
+    return _settled(translate, unit, place_of(function))
 
 
-def _place(function: FunctionType) -> Location:
-    return Location(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+def _reads(unit: Unit) -> Reads:
+    """The prelude's own names are left out, since they change only with the compiler."""
+    closures = unit.live_closures.items()
+    frames = (f for _, each in closures if each.frame.borrowed for f in (each.frame, each.defaults))
+    ours = {id(space) for frame in frames for space in frame.namespaces}
+    values, consulted = (
+        tuple(Read(*read) for read in reads.values() if id(read[0]) not in ours)
+        for reads in (unit.outside_values, unit.consulted)
+    )
+    return Reads(
+        tuple(Read(space, name, space[name]) for space, name in unit.outside_arrays.values()),
+        values,
+        consulted,
+        tuple(each.frame.source for _, each in closures if not each.frame.borrowed),
+    )
 
 
 def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Location) -> T:
