@@ -118,12 +118,12 @@ class Kernel:
     @headroom()
     def _compiled(self, values: Sequence[Any], *, speculate: bool) -> tuple[Compiled, Reads, str]:
         """With the PTX of its kernels, if it has any."""
-        from clef.saturate import engine
+        from clef.saturate.preparation import head_start
 
-        engine.warm_up()
-        from clef import pipeline, targets
+        with head_start(usual_rules=not any(map(self._choices.get, ("rules", "without")))):
+            from clef import pipeline, targets
 
-        made = pipeline.specialise(self._function, values, speculate=speculate)
+            made = pipeline.specialise(self._function, values, speculate=speculate)
         graph, options = made.graph, self._options
         guard = sum(len(each.body.ops) for each in graph.functions if each.name == GUARD)
         library = pipeline.library(graph, options)

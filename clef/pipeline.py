@@ -14,7 +14,6 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from clef import actors, launching, modules, realization, targets
-from clef.corpora import Entry, entry_for
 from clef.emit import mlir
 from clef.frontends.python.arguments import parameter_values, plain_function
 from clef.frontends.python.program import Specialisation, load_function, load_script
@@ -67,12 +66,16 @@ _COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/*
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script, a net, Bril, Clef or MLIR; or a kernel file, specialised to its inputs."""
+    from clef.corpora import Entry  # which `clef.jit` does not need
+
     if Entry("", Path(path)).is_mlir:
         return modules.load(Path(path))
     return with_marks(_loaded(Path(path), speculate=speculate))
 
 
 def _loaded(path: Path, *, speculate: bool) -> Hypergraph:
+    from clef.corpora import Entry, entry_for
+
     if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from pydantic import TypeAdapter
-
 from clef.proofs.soundness.verdicts import Verdict
 from clef.saturate import engine
 from clef.saturate.engine import RuleError, UnsoundRuleError
@@ -39,6 +37,8 @@ def listings(files: Files, without: tuple[str, ...]) -> list[Listing]:
 
 def verdicts(files: Files, without: tuple[str, ...], names: set[str]) -> Iterator[Verdict]:
     """One for each rule of the named files, and for each of their facts that is wrong."""
+    from pydantic import TypeAdapter  # not at the top, so that `head_start` is not kept waiting
+
     stored = TypeAdapter(Verdict)
     for position, listing in enumerate(listings(files, without)):
         if listing.location.file not in names:
@@ -101,6 +101,11 @@ def certificates(files: Files, without: tuple[str, ...]) -> dict[str, list[str]]
         remembered([repr((files, without)), _prover()], compute)
     )
     return found
+
+
+def normalisers(files: Files, without: tuple[str, ...]) -> tuple[str, ...]:
+    certified = certificates(files, without)
+    return tuple(name for name in certified["Confluent"] if name in certified["Terminating"])
 
 
 def _prover() -> str:

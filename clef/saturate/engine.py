@@ -79,11 +79,15 @@ _lock = threading.RLock()
 _worker: _Worker | None = None
 
 
+def is_running() -> bool:
+    return _worker is not None and _worker.owner == os.getpid() and _worker.process.poll() is None
+
+
 def warm_up() -> _Worker:
     """Start the worker, so that it imports egglog while the caller does something else."""
     global _worker
     with _lock:
-        if _worker is None or _worker.owner != os.getpid() or _worker.process.poll() is not None:
+        if _worker is None or not is_running():
             _worker = _Worker()
         return _worker
 

@@ -142,11 +142,7 @@ def _round(
         {head: (CONSTRUCTORS[head], _plain(table)) for head, table in rows.items()},
         {name: (signature, _plain(table)) for name, (signature, table) in relations.items()},
         (*CONSTRUCTORS, "Dense", *DECISIONS, *CONCLUSIONS),
-        tuple(
-            name
-            for name in certified["Confluent"]
-            if name in certified["Terminating"] and options.normalise
-        ),
+        assurance.normalisers(files, options.without) if options.normalise else (),
         journal,
     )
     answer = engine.run(request, seconds)

@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import lru_cache
 from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from egglog import bindings
 
@@ -29,6 +31,7 @@ from clef.saturate.messages import (
     Request,
     Result,
     Rows,
+    RuleFile,
     Started,
     Stop,
 )
@@ -37,6 +40,8 @@ TYPES = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")
 _SORTS = {"T": "i64", "t": "String", "i": "i64", "f": "f64", "s": "String"}
 # On an e-graph even a terminating ruleset need not saturate, so each iteration bounds its steps.
 NORMALISING_STEPS = 16
+# egglog keeps the reports of a copy's runs, so each copy of the rules costs more than the last.
+_MOST_COPIES = 16
 # Rules may take each `Int` to be in its type's range, so a user's are wrapped as they are made.
 _WRAPPING = """(ruleset clef-wrap)
 (rule ((= clef-e (Int clef-t clef-n)) (Width clef-t clef-w) (!= clef-n (wrap clef-n clef-w)))
@@ -77,7 +82,8 @@ def _load(egraph: bindings.EGraph, request: Request, folder: Path) -> None:
                 f"(rule ((clef-{name} {' '.join(names)}))",
                 f" ({f'(union {values[0]} {made})' if is_term else made}) :ruleset clef-load)",
             ]
-    egraph.parse_and_run_program("\n".join([*lines, "(run clef-load 1)"]))
+    with chdir(folder):
+        egraph.parse_and_run_program("\n".join([*lines, "(run clef-load 1)"]))
 
 
 def _size(egraph: bindings.EGraph) -> int:
@@ -176,11 +182,41 @@ class _Run:
         return output.report.updated
 
 
-def _saturate(request: Request, connection: Connection, folder: Path) -> Answer:
-    egraph = bindings.EGraph(fact_directory=folder)
-    journal = Journal(examiner.text_of(request.files, ())) if request.journal else None
+class _Rules(NamedTuple):
+    egraph: bindings.EGraph
+    loaded: rulebook.Loaded
+    journal: Journal | None
+    uses: Iterator[int]
+
+
+@lru_cache(maxsize=1)
+def _rules(
+    files: tuple[RuleFile, ...], without: tuple[str, ...], normalisers: tuple[str, ...], timed: bool
+) -> _Rules:
+    egraph = bindings.EGraph()
+    journal = Journal(examiner.text_of(files, ())) if timed else None
     egraph.parse_and_run_program(CLOCK)
-    loaded = rulebook.load(egraph, request, journal)
+    request = Request(files, without, normalisers=normalisers)
+    return _Rules(egraph, rulebook.load(egraph, request, journal), journal, count(1))
+
+
+def _answer(request: Request, connection: Connection, folder: Path) -> Answer:
+    """Loading the rules takes longer than most saturations, so each works on a copy of them."""
+    rules = _rules(request.files, request.without, request.normalisers, request.journal)
+    try:
+        rules.egraph.parse_and_run_program("(push)")
+        answer = _saturate(rules, request, connection, folder)
+        rules.egraph.parse_and_run_program("(pop)")
+    except BaseException:
+        _rules.cache_clear()
+        raise
+    if next(rules.uses) == _MOST_COPIES:
+        _rules.cache_clear()
+    return answer
+
+
+def _saturate(rules: _Rules, request: Request, connection: Connection, folder: Path) -> Answer:
+    egraph, loaded, journal, _ = rules
     connection.send(Started())
     _limit_memory(request.megabytes)
     _load(egraph, request, folder)
@@ -218,7 +254,7 @@ def serve(connection: Connection) -> None:
             if isinstance(message, Errand):
                 reply = Result(getattr(examiner, message.function)(*message.arguments))
             else:
-                reply = _saturate(message[0], connection, message[1])
+                reply = _answer(message[0], connection, message[1])
         except ClefError as error:
             reply = Rejected(error.message, error.location)
         except MemoryError:

@@ -39,7 +39,7 @@ def compile_library(
             kind.append(service := Path(folder, "service.o"))
             text = Path(__file__).with_name("service.ll").read_text(encoding="utf-8")
             run_piped([code_generation_command(tools, service, processor)], text)
-        _compile(tools, mlir, Path(folder), output, kind, processor)
+        _compile(tools, mlir, output, kind, processor)
 
 
 def compile_executable(
@@ -63,7 +63,7 @@ def compile_executable(
         kind: Command = ["-pie", "--dynamic-linker", host.loader(), start]
         for library in libraries:
             kind += ["--as-needed", library, "-rpath", library.parent]
-        _compile(tools, mlir, Path(folder), output, kind, processor)
+        _compile(tools, mlir, output, kind, processor)
 
 
 def compile_llvm(text: str, output: Path) -> bool:
@@ -93,18 +93,20 @@ def thread_setter(library: ctypes.CDLL) -> Callable[[int], object] | None:
     return getattr(library, "omp_set_num_threads", None)
 
 
-def _compile(
-    tools: Tools, mlir: str, folder: Path, output: Path, kind: Command, processor: str
-) -> None:
+def _compile(tools: Tools, mlir: str, output: Path, kind: Command, processor: str) -> None:
     threaded = is_threaded(mlir)
     libraries: Command = [*host.c_libraries()]
     if threaded:
         openmp = host.openmp_library(tools)
         libraries = [openmp, "-rpath", openmp.parent, *libraries]
-    code = folder / "program.o"
-    run_piped(lowering_commands(tools, mlir, code, processor), mlir)
-    link: Command = [tools.linker, "--threads=1", "--eh-frame-hdr", "-o", output, *kind, code]
-    run_piped([[*link, "--as-needed", *libraries]])
+    # The linker is at the end of the pipe, so that it starts up while the others work.
+    link: Command = [tools.linker, "--threads=1", "--eh-frame-hdr", "-o", output, *kind]
+    link += ["/dev/stdin", "--as-needed", *libraries]
+    try:
+        run_piped([*lowering_commands(tools, mlir, Path("-"), processor), link], mlir)
+    except ToolError:
+        output.unlink(missing_ok=True)  # it links an empty input without complaint
+        raise
 
 
 def _start_up_code() -> str:
