@@ -1,46 +1,35 @@
 """The matrix product: operands packed into panels, and a tile of sums kept in registers.
 
-For each slice of the depth, the right side is packed once. Blocks of rows then run
-independently: each packs its part of the left side, and sweeps the tile over the panels.
+The result is cut into rectangles, which are independent. For each slice of the depth, one packs
+its part of the right side, and then its left side a block of rows at a time.
 A product with too few rows to repay the packing reads its operands where they are.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.schedule import memory
-from clef.hypergraph.schedule.memory import INDEPENDENT_LOOP, Stored
+from clef.hypergraph.schedule.memory import CACHE_LINE, INDEPENDENT_LOOP, Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.reductions import Reductions
+from clef.hypergraph.schedule.sweeps import Part, Tile, multiply_add, sweep
 from clef.hypergraph.sites import REALIZATION
-from clef.hypergraph.types import I1, I64, Scalar, Vector, element_of
+from clef.hypergraph.types import I1, I64, Vector, element_of
 
-_LINE = 64
+
+_FEWEST_COLUMNS, _MOST_COLUMNS = 384, 4096
+_BAND = 4
 
 
 class Side(NamedTuple):
     element: Callable[[Wire, Wire], Wire]  # at a row of the left or column of the right, and a step
     is_along_depth: bool  # consecutive steps are consecutive in memory
-
-
-@dataclass(frozen=True)
-class _Tile:
-    type: Scalar | Vector
-    rows: int
-    vectors: int
-    fused: bool
-
-    @property
-    def lanes(self) -> int:
-        return self.type.lanes if isinstance(self.type, Vector) else 1
-
-    @property
-    def columns(self) -> int:
-        return self.vectors * self.lanes
 
 
 def contract(nests: Nests, op: Op) -> Stored:
@@ -62,11 +51,11 @@ def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result:
     builder, target, element = nests.builder, nests.target, element_of(op.output.type)
     bits = 0 if op.attributes.get(REALIZATION) == "scalar" else target.vector_bits
     type_ = Vector(element, bits // element.bits) if bits else element
-    tile = _Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
+    tile = Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
 
     def with_term(total: Wire, point: Wires, steps: Wires) -> Wire:
         factors = left.element(point[0], steps[0]), right.element(point[1], steps[0])
-        return _multiply_add(builder, tile, *factors, total)
+        return multiply_add(builder, tile, *factors, total)
 
     def unpacked() -> None:
         zero, add = builder.constant(0, element), "addf" if element.is_float else "addi"
@@ -89,7 +78,7 @@ def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result:
 
 class _Packed:
     def __init__(
-        self, nests: Nests, tile: _Tile, left: Side, right: Side, depth: Wire, result: Stored
+        self, nests: Nests, tile: Tile, left: Side, right: Side, depth: Wire, result: Stored
     ) -> None:
         self._nests, self._tile, self._left, self._right = nests, tile, left, right
         self._builder = builder = nests.builder
@@ -116,40 +105,68 @@ class _Packed:
         return self._builder.scalar("minsi", one, other)
 
     def lower(self) -> None:
-        builder, target, tile = self._builder, self._nests.target, self._tile
-        # As many as keep each within the cache, rounded up so that the cores share them evenly.
-        # Those of a triangle are shared in pairs, from both ends.
-        even = target.cores * (1 + self._is_symmetric)
-        blocks = builder.times(builder.divide_up(self._rows, target.product_rows * even), even)
-        blocks = self._least(blocks, self._strips)
-        right = self._room(self._panels, tile.columns)
+        builder, cores = self._builder, self._nests.target.cores
+        # The cores form a grid, whose longer side lies along the result's.
+        short = max(k for k in range(1, math.isqrt(cores) + 1) if cores % k == 0)
+        is_wide = builder.compare("sge", self._columns, self._rows)
+        down, across = (
+            builder.select(is_wide, *pair) for pair in permutations((short, cores // short))
+        )
+        if self._is_symmetric:  # the bands of a triangle are shared in pairs, from both ends
+            down, across = builder.constant(2 * cores), builder.constant(1)
+        # Few rows use a panel only briefly, so it must still be in the cache from its packing.
+        widest = builder.scalar("maxsi", builder.times(self._rows, 4), _FEWEST_COLUMNS)
+        widest = builder.times(self._least(widest, _MOST_COLUMNS), across)
+        across = builder.times(builder.divide_up(self._columns, widest), across)
+        down, across = self._least(down, self._strips), self._least(across, self._panels)
+
+        def rectangle(number: Wire) -> None:
+            row, column = (builder.scalar(name, number, across) for name in ("divui", "remui"))
+            self._rectangle(
+                *builder.share(self._strips, down, row),
+                *builder.share(self._panels, across, column),
+            )
+
+        builder.counted(builder.times(down, across), [], rectangle, INDEPENDENT_LOOP)
+        if self._is_symmetric:
+            self._mirror()
+
+    def _rectangle(self, first_strip: Wire, strips: Wire, first_panel: Wire, panels: Wire) -> None:
+        builder, tile = self._builder, self._tile
+        if self._is_symmetric:
+            end = builder.times(builder.plus(first_strip, strips), tile.rows)
+            needed = builder.minus(builder.divide_up(end, tile.columns), first_panel)
+            panels = self._least(panels, builder.scalar("maxsi", needed, 0))
+        most = max(self._nests.target.product_rows // tile.rows, 1)
+        blocks, column = builder.divide_up(strips, most), builder.times(first_panel, tile.columns)
+        left, right = self._room(self._least(strips, most), tile.rows), self._room(panels, tile.columns)
 
         def one_slice(number: Wire) -> None:
             start = builder.times(number, self._thickness)
             steps = self._least(self._thickness, builder.minus(self._depth, start))
-            self._pack(self._right, right, builder.constant(0), self._columns, start, steps)
+            self._pack(self._right, right, column, self._columns, start, steps)
 
             def one_block(block: Wire) -> None:
-                low, high = (
-                    builder.scalar("divui", builder.times(self._strips, b), blocks)
-                    for b in (block, builder.plus(block, 1))
-                )
-                self._block(low, high, right, start, steps)
+                low, count = builder.share(strips, blocks, block)
+                row = builder.times(builder.plus(first_strip, low), tile.rows)
+                own = replace(left, extents=(count, *left.extents[1:]))
+                self._pack(self._left, own, row, self._rows, start, steps)
+                flags = builder.compare("sgt", number, 0), builder.constant(self._is_symmetric, I1)
+                sweep(self._nests, tile, own, right, self._result, Part(steps, row, column, *flags))
 
-            builder.counted(blocks, [], one_block, INDEPENDENT_LOOP)
+            builder.counted(blocks, [], one_block)
 
         builder.counted(self._slices, [], one_slice)
-        builder.add("free", [right.buffer])
-        if self._is_symmetric:
-            self._mirror()
+        for room in (left, right):
+            builder.add("free", [room.buffer])
 
     def _room(self, count: Wire, width: int) -> Stored:
         """For panels, from the start of a cache line."""
         builder, element = self._builder, element_of(self._tile.type)
         extents = [count, self._thickness, builder.constant(width)]
-        size = builder.plus(builder.times(*extents), _LINE)
+        size = builder.plus(builder.times(*extents), CACHE_LINE)
         buffer = memory.allocate(builder, element, [size], self._nests.target).buffer
-        gap = builder.scalar("andi", builder.minus(0, memory.address(builder, buffer)), _LINE - 1)
+        gap = builder.scalar("andi", builder.minus(0, memory.address(builder, buffer)), CACHE_LINE - 1)
         offset = builder.scalar("divui", gap, element.bytes)
         return replace(memory.dense(builder, buffer, extents), offset=offset)
 
@@ -158,8 +175,7 @@ class _Packed:
     ) -> None:
         """The last panel is filled up with copies of the last row or column."""
         builder, (count, _, width) = self._builder, room.extents
-        whole = builder.scalar("divui", builder.minus(extent, first), width)
-        whole = self._least(count, whole)
+        whole = self._least(count, builder.scalar("divui", builder.minus(extent, first), width))
 
         def put(panel: Wire, step: Wire, j: Wire, *, is_last: bool = False) -> None:
             own = builder.plus(first, builder.times(panel, width), j)
@@ -167,9 +183,16 @@ class _Packed:
             value = side.element(own, builder.plus(start, step))
             memory.store(builder, room, [panel, step, j], value)
 
-        def line(at: list[Wire]) -> None:
-            attributes = None if side.is_along_depth else INDEPENDENT_LOOP
-            builder.counted(width, [], partial(put, *at), attributes)
+        def line(panel: Wire, step: Wire) -> None:
+            fills_lanes = builder.constants[width] % self._tile.lanes == 0
+            attributes = INDEPENDENT_LOOP if fills_lanes and not side.is_along_depth else None
+            builder.counted(width, [], partial(put, panel, step), attributes)
+
+        def band(number: Wire, panel: Wire) -> None:
+            """A few steps are read at a time, each along its row of memory."""
+            low = builder.times(number, _BAND)
+            own = self._least(builder.minus(steps, low), _BAND)
+            builder.counted(own, [], lambda k: line(panel, builder.plus(low, k)))
 
         def last() -> None:
             memory.each_point(
@@ -180,40 +203,12 @@ class _Packed:
             )
 
         with self._nests.nest():
-            memory.each_point(builder, [whole, steps], line, None if side.is_along_depth else [1, 0])
+            if side.is_along_depth:
+                memory.each_point(builder, [whole, steps], lambda at: line(*at), independent=False)
+            else:
+                extents = [builder.divide_up(steps, _BAND), whole]
+                memory.each_point(builder, extents, lambda at: band(*at), independent=False)
             builder.branch(builder.compare("slt", whole, count), last)
-
-    def _block(self, low: Wire, high: Wire, right: Stored, start: Wire, steps: Wire) -> None:
-        builder, tile, panels = self._builder, self._tile, self._panels
-        count, first = builder.minus(high, low), builder.times(low, tile.rows)
-        left = self._room(count, tile.rows)
-        self._pack(self._left, left, first, self._rows, start, steps)
-        if self._is_symmetric:
-            needed = builder.divide_up(builder.times(high, tile.rows), tile.columns)
-            panels = self._least(panels, needed)
-
-        def one_tile(panel: Wire, strip: Wire) -> None:
-            corner = [
-                builder.plus(first, builder.times(strip, tile.rows)),
-                builder.times(panel, tile.columns),
-            ]
-            _prefetch_tile(builder, tile, self._result, corner)
-            sums = _tile_sums(builder, tile, left, strip, right, panel, steps)
-            _write_tile(builder, tile, sums, self._result, corner, builder.compare("sgt", start, 0))
-
-        def one_panel(panel: Wire) -> None:
-            skipped = builder.constant(0)
-            if self._is_symmetric:  # the strips that end above the diagonal
-                above = builder.scalar("divui", builder.times(panel, tile.columns), tile.rows)
-                skipped = builder.scalar("maxsi", builder.minus(above, low), 0)
-            builder.counted(
-                builder.minus(count, skipped),
-                [],
-                lambda k: one_tile(panel, builder.plus(skipped, k)),
-            )
-
-        builder.counted(panels, [], one_panel)
-        builder.add("free", [left.buffer])
 
     def _mirror(self) -> None:
         builder, result = self._builder, self._result
@@ -226,104 +221,3 @@ class _Packed:
             builder.counted(builder.minus(builder.minus(self._rows, i), 1), [], copy)
 
         builder.counted(self._rows, [], row, INDEPENDENT_LOOP)
-
-
-def _tile_sums(
-    builder: Builder,
-    tile: _Tile,
-    left: Stored,
-    strip: Wire,
-    right: Stored,
-    panel: Wire,
-    steps: Wire,
-) -> Wires:
-    """Row by row."""
-
-    def step(p: Wire, *sums: Wire) -> Wires:
-        across: list[Wire] = []
-        for vector in range(tile.vectors):
-            at = memory.position(builder, right, [panel, p, builder.constant(vector * tile.lanes)])
-            across.extend(builder.add("load", [right.buffer, at], [tile.type]))
-        updated, remaining = list[Wire](), iter(sums)
-        for row in range(tile.rows):
-            a = memory.load(builder, left, [strip, p, builder.constant(row)])
-            a = builder.pure("broadcast", [a], tile.type) if tile.lanes > 1 else a
-            updated.extend(_multiply_add(builder, tile, a, b, next(remaining)) for b in across)
-        return updated
-
-    return builder.counted(
-        steps, [builder.constant(0, tile.type)] * (tile.rows * tile.vectors), step
-    )
-
-
-def _multiply_add(builder: Builder, tile: _Tile, one: Wire, other: Wire, total: Wire) -> Wire:
-    is_float = element_of(tile.type).is_float
-    if is_float and tile.fused:
-        return builder.scalar("fma", one, other, total)
-    return _add(builder, total, builder.scalar("mulf" if is_float else "muli", one, other))
-
-
-def _add(builder: Builder, one: Wire, other: Wire) -> Wire:
-    return builder.scalar("addf" if element_of(one.type).is_float else "addi", one, other)
-
-
-def _prefetch_tile(builder: Builder, tile: _Tile, result: Stored, corner: Wires) -> None:
-    line = _LINE // element_of(tile.type).bytes
-
-    def row(number: Wire) -> None:
-        first = memory.position(builder, result, [builder.plus(corner[0], number), corner[1]])
-        for column in (*range(0, tile.columns, line), tile.columns - 1):
-            builder.add("prefetch", [result.buffer, builder.plus(first, column)])
-
-    builder.counted(tile.rows, [], row)
-
-
-def _write_tile(
-    builder: Builder, tile: _Tile, sums: Wires, result: Stored, corner: Wires, is_later: Wire
-) -> None:
-    """Store the part of a tile that is inside the result, added to the slices before it."""
-    rows, columns = result.extents
-    parts = [
-        (builder.plus(corner[0], row), builder.plus(corner[1], vector * tile.lanes))
-        for row in range(tile.rows)
-        for vector in range(tile.vectors)
-    ]
-
-    def write(at: Wires, part: Wire, *mask: Wire, adds: bool) -> None:
-        place = [result.buffer, memory.position(builder, result, at), *mask]
-        if adds:
-            part = _add(builder, builder.add("load", place, [tile.type])[0], part)
-        builder.add("store", [part, *place])
-
-    def whole(*, adds: bool) -> None:
-        for at, part in zip(parts, sums, strict=True):
-            write(at, part, adds=adds)
-
-    def edge() -> None:
-        for at, part in zip(parts, sums, strict=True):
-            is_inside = builder.compare("slt", at[0], rows)
-            room = builder.select(is_inside, builder.minus(columns, at[1]), 0)
-            if tile.lanes == 1:
-                either = partial(
-                    builder.branch,
-                    is_later,
-                    *(partial(write, at, part, adds=adds) for adds in (True, False)),
-                )
-                builder.branch(builder.compare("sgt", room, 0), either)
-                continue
-            old, new = (
-                builder.pure("first_lanes", [n], Vector(I1, tile.lanes), floor=builder.scope)
-                for n in (builder.select(is_later, room, 0), room)
-            )
-            place = [result.buffer, memory.position(builder, result, at)]
-            total = _add(builder, builder.add("load", [*place, old], [tile.type])[0], part)
-            builder.add("store", [total, *place, new])
-
-    def inside() -> None:
-        builder.branch(is_later, partial(whole, adds=True), partial(whole, adds=False))
-
-    fits = builder.all_of(
-        builder.compare("sle", builder.plus(corner[0], tile.rows), rows),
-        builder.compare("sle", builder.plus(corner[1], tile.columns), columns),
-    )
-    builder.branch(fits, inside, edge)

@@ -12,7 +12,7 @@ from functools import partial
 from clef.hypergraph import estimate
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import LOOPS
+from clef.hypergraph.operations import LOOPS, WORK
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.target import Target
@@ -127,11 +127,8 @@ class _Threader(Rewriter):
 
             def chunk(number: Wire) -> None:
                 number = _from_both_ends(builder, number, chunks) if uneven else number
-                first, last = (
-                    builder.times(_share(builder, grains, chunks, k), grain)
-                    for k in (number, builder.plus(number, 1))
-                )
-                length = builder.minus(builder.scalar("minsi", last, count), first)
+                first, most = (builder.times(k, grain) for k in builder.share(grains, chunks, number))
+                length = builder.scalar("minsi", most, builder.minus(count, first))
                 for buffer, value in zip(partials, run(first, length, *units), strict=True):
                     builder.add("store", [value, buffer, number])
 
@@ -192,13 +189,6 @@ class _Threader(Rewriter):
         return results
 
 
-def _share(builder: Builder, total: Wire, parts: Wire, number: Wire) -> Wire:
-    """Where part `number` of nearly equal parts starts, without overflow."""
-    whole, rest = builder.scalar("divui", total, parts), builder.scalar("remui", total, parts)
-    extra = builder.scalar("divui", builder.times(rest, number), parts)
-    return builder.plus(builder.times(whole, number), extra)
-
-
 def _from_both_ends(builder: Builder, number: Wire, count: Wire) -> Wire:
     """0, last, 1, last but one, ...: any run of these gets its share of a triangle's work."""
     half, odd = (
@@ -239,6 +229,14 @@ class _Work:
         each = builder.scalar("divf", self.region(body), lanes) if lanes else self.region(body)
         return builder.scalar("mulf", builder.scalar("sitofp", count, to=F64), each)
 
+    def _declared(self, call: Op) -> Wire:
+        builder, (depth, cost) = self._builder, call.attributes[WORK]
+        work = builder.constant(cost, F64)
+        for count in call.inputs[:depth]:
+            known = builder.scalar("sitofp", self._value(count) or self._unknown, to=F64)
+            work = builder.scalar("mulf", work, known)
+        return work
+
     def region(self, region: Region) -> Wire:
         builder, fixed, parts = self._builder, 1.0, []
         for op in region.ops:
@@ -256,6 +254,8 @@ class _Work:
                     )
                     if not self._varying.isdisjoint(op.inputs):
                         self._varying.add(op.output)
+            elif WORK in op.attributes:
+                parts.append(self._declared(op))
             elif op.name == "call" and op.outputs:
                 is_brief = op.attributes["callee"] in self._library
                 fixed += estimate.CALL * (1 if is_brief else self._unknown)
