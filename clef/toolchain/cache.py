@@ -13,6 +13,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from glob import glob
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -100,7 +101,9 @@ def remembered(key_parts: Sequence[str], compute: Callable[[], bytes]) -> bytes:
 @functools.cache
 def code_digest(patterns: tuple[str, ...], packages: tuple[str, ...]) -> str:
     """A part of a key: those of our files that match, and the packages that they call."""
-    paths = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern) if path.is_file())
+    # `Path.glob` takes several times as long, which a stored kernel's first call would notice.
+    names = sorted(n for each in patterns for n in glob(each, root_dir=PACKAGE, recursive=True))
+    paths = filter(Path.is_file, map(PACKAGE.joinpath, names))
     # Asking for their versions would take longer than loading a kernel does.
     origins = (Path(spec.origin) for spec in map(find_spec, packages) if spec and spec.origin)
     return _key([_stamps(origins), *(path.read_bytes() for path in paths)])
