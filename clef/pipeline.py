@@ -3,7 +3,6 @@
 load -> saturate -> extract -> schedule -> emit -> (external tools)
 """
 
-import inspect
 import logging
 import math
 import threading
@@ -15,8 +14,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from clef import actors, launching, modules, realization, targets
-from clef.corpora import Entry, entry_for
 from clef.emit import mlir
+from clef.frontends.python.arguments import parameter_values, plain_function
 from clef.frontends.python.program import Specialisation, load_function, load_script
 from clef.hypergraph import canonical, cycles, storage
 from clef.hypergraph.crossings import mark_crossings
@@ -62,18 +61,21 @@ __all__ = [
 
 _DEFAULTS = Options()
 _COMPILER = ("hypergraph/**/*.py", "emit/**/*.py", "proofs/**/*.py", "saturate/**/*.py", "*.py")
-_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 @headroom()
 def load(path: Path | str, *, speculate: bool = True) -> Hypergraph:
     """A script, a net, Bril, Clef or MLIR; or a kernel file, specialised to its inputs."""
+    from clef.corpora import Entry  # which `clef.jit` does not need
+
     if Entry("", Path(path)).is_mlir:
         return modules.load(Path(path))
     return with_marks(_loaded(Path(path), speculate=speculate))
 
 
 def _loaded(path: Path, *, speculate: bool) -> Hypergraph:
+    from clef.corpora import Entry, entry_for
+
     if Entry(path.stem, path).is_bril:
         from clef.frontends.bril import program, reading
 
@@ -115,29 +117,6 @@ def runnable_net(path: Path) -> "tuple[nets.Program, Certificate]":
     if not is_book:
         inpla.require_terminating(net)
     return net, certificate
-
-
-def plain_function(function: object) -> FunctionType:
-    """The function itself, even if it was given to `jit`."""
-    if type(function).__module__ == "clef.kernel":
-        function = function.__wrapped__  # type: ignore[attr-defined]
-    if not isinstance(function, FunctionType):
-        raise Refusal(
-            f"only a plain Python function can be compiled, not a {type(function).__name__}"
-        )
-    return function
-
-
-def parameter_values(
-    function: FunctionType, given: Sequence[Any], named: dict[str, Any]
-) -> Sequence[Any]:
-    code = function.__code__
-    simple = not (code.co_kwonlyargcount or code.co_flags & _VARIADIC)
-    if simple and not named and len(given) == code.co_argcount:
-        return given
-    bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
-    bound.apply_defaults()
-    return list(bound.arguments.values())
 
 
 @headroom()
