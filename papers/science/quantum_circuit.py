@@ -28,13 +28,13 @@ def kernel(edges, gammas, betas, qubits):
 
     probabilities = (state * state.conj()).real
     expectation = np.vdot(state, cut * state).real
-    spins = [probabilities @ (1 - 2 * ((basis >> q) & 1)) for q in range(qubits)]
+    agreement = [probabilities @ (1 - 2 * ((basis ^ basis >> q) & 1)) for q in range(qubits)]
     halves = state.reshape(8, -1)
     reduced = halves @ halves.conj().T
     spectrum = np.linalg.eigvalsh(reduced)
     spectrum = spectrum[spectrum > 1e-12]
     entropy = -(spectrum * np.log2(spectrum)).sum()
-    return expectation, np.array(spins), np.trace(reduced @ reduced).real, entropy
+    return expectation, np.array(agreement), np.trace(reduced @ reduced).real, entropy
 
 
 def inputs():

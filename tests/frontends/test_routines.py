@@ -135,15 +135,15 @@ CASES = {
 REFUSED = {
     "np.linalg.norm(a, 2)": "matrix norm",
     "np.histogram(a, 'auto')": "bins",
-    "np.pad(a, 1, 'reflect')": "modes",
+    "np.pad(a, 1, 'median')": "modes",
     "np.gradient(a[0], a[1])": "spacing",
     "np.einsum('ij->k', a)": "output",
     "np.einsum('ijk', a)": "dimensions",
-    "[x for x in a]": "comprehension",
+    "(x for x in a)": "generator",
     "np.array(x for x in a)": "generator",
     "max((x for x in a[0]), default=0)": "arguments",
     "sum((y := x) for x in a)": ":=",
-    "np.linalg.inv(a[None])": "one matrix",
+    "np.linalg.pinv(a[None])": "one matrix",
     "np.mgrid[0:2, 1]": "slices",
     "np.repeat(a, 2, axis=2)": "out of bounds",
 }

@@ -83,7 +83,7 @@ def test_a_script_prints_and_ends_as_in_python(tmp_path, name):
 
 REFUSED = {
     "x = {}": "a dictionary",
-    "x = [1]; x.append(2)": "'append' of a list",
+    "x = [1]; x.pop()": "'pop' of a list",
     "print(y)": "'y' cannot be used",
     "print(1 if n else np.ones(2))": "an int on one path",
     "print(n % 2**64)": "beyond 64 bits",

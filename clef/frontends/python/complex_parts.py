@@ -36,7 +36,11 @@ _TAKE_COMPLEX = frozenset(
     append concatenate stack hstack vstack repeat tile roll take meshgrid
     diag fill_diagonal tril triu solve inv det cholesky
     norm pad gradient rounding_error
-    einsum cov corrcoef convolve cross accumulate atleast_1d moveaxis squeeze""".split()  # noqa: SIM905
+    einsum cov corrcoef convolve cross accumulate atleast_1d moveaxis squeeze
+    column_stack split atleast_2d kron argwhere take_along_axis at select polyval correlate
+    diagonal broadcast_to sliding_window_view tensordot trapezoid average
+    slogdet matrix_power eigvalsh fft ifft irfft fft2 ifft2 irfft2 fftn ifftn irfftn
+    fftshift ifftshift""".split()  # noqa: SIM905
 )
 
 

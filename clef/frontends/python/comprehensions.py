@@ -1,7 +1,7 @@
 """Comprehensions and generator expressions.
 
 Each becomes a function of nested loops that hands every item to whatever consumes it, so that
-its variables have a scope of their own, as in CPython, and no list exists at run time.
+its variables have a scope of their own, as in CPython, and most lists never exist at run time.
 """
 
 import ast
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, delegation, iteration
+from clef.frontends.python import creation, delegation, iteration, lists
 from clef.frontends.python.expressions import Expressions
 from clef.frontends.python.prelude import folds, routines
 from clef.frontends.python.values import INT, Maybe, Number, Value, View, Zipped
@@ -24,7 +24,6 @@ _SEARCH = "if step(ITEM) != state:\n return not state", "state"
 _SUM = "item = ITEM\nextra = extra + step(state, item)\nstate = state + item", "state, extra"
 _APPEND = "state = step(state, extra, ITEM)\nextra = extra + 1", "state, extra"
 _PLACE = "step(state, extra, ITEM)", "state"
-_LIST = "state = [*state, ITEM]", "state"
 _PARAMETERS = "first, step, state, extra, array"
 
 
@@ -144,7 +143,7 @@ def _array(context: Expressions, node: Comprehension, first: Value, dtype: Value
     plain = len(node.generators) == 1 and not node.generators[0].ifs
     if plain and iteration.unrolled(context, first) is not None:
         return creation.array(
-            context, _run(context, node, first, _LIST, None, [], as_rows=True), dtype
+            context, _run(context, node, first, _FOLD, lists.appended, [], as_rows=True), dtype
         )
     sample, zero = _sample(context, node, first), context.number(0)
     if not isinstance(sample, Number | View):
@@ -193,11 +192,7 @@ def consumed(
 
 
 def listed(context: Expressions, node: Comprehension, first: Value) -> Value:
-    """A comprehension that nothing consumes, which must have a known length."""
-    simple = isinstance(node, ast.ListComp) and len(node.generators) == 1
-    if not simple or node.generators[0].ifs or iteration.unrolled(context, first) is None:
-        context.refuse(
-            "a comprehension is supported as the argument of np.array, sum, min, max, any or all,"
-            " or as a list made from each item of a tuple"
-        )
-    return _run(context, node, first, _LIST, None, [])
+    """A comprehension that nothing consumes."""
+    if isinstance(node, ast.GeneratorExp):
+        context.refuse("a generator is supported as the argument of sum, min, max, any or all")
+    return _run(context, node, first, _FOLD, lists.appended, [])

@@ -42,7 +42,7 @@ def as_dtype(context: Context, value: Value, default: np.dtype) -> np.dtype:
     return dtype
 
 
-def _shape(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
+def extents(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
     builder = context.builder
     given = value if isinstance(value, tuple | list) else [value]
     if not given:
@@ -86,7 +86,7 @@ def full(context: Context, shape: Value, fill_value: Value, dtype: Value = None)
     if isinstance(fill_value, tuple | list):
         fill_value = dense.from_sequence(context, fill_value)
     chosen = as_dtype(context, dtype, getattr(fill_value, "dtype", FLOAT))
-    return _filled(context, _shape(context, shape, chosen), fill_value, chosen)
+    return _filled(context, extents(context, shape, chosen), fill_value, chosen)
 
 
 def full_like(context: Context, a: Value, fill_value: Value, dtype: Value = None) -> View:
@@ -113,7 +113,7 @@ def _constant_fill_like(fill: int | None) -> Callable[..., View]:
 def eye(context: Context, N: Value, M: Value = None, k: Value = None, dtype: Value = None) -> View:  # noqa: N803
     builder, chosen = context.builder, as_dtype(context, dtype, FLOAT)
     offset = context.zero if k is None else numbers.as_integer(context, k)
-    shape = _shape(context, (N, N if M is None else M), chosen)
+    shape = extents(context, (N, N if M is None else M), chosen)
 
     def element(at: Wires) -> Wire:
         on = builder.compare("eq", builder.plus(at[0], offset), at[1])
@@ -170,7 +170,7 @@ def arange(
     else:
         ratio = builder.scalar("divf", builder.scalar("subf", last, first), stride)
         count = numbers.truncated(context, Number(builder.scalar("ceil", ratio), FLOAT)).wire
-    shape = _shape(context, Number(at_least_zero(context, count), INT), chosen)
+    shape = extents(context, Number(at_least_zero(context, count), INT), chosen)
     if chosen.kind == "b":
         context.refuse("arange of booleans is not supported")
     add, subtract, multiply = (
@@ -201,7 +201,7 @@ def linspace(
     ends = [numbers.as_number(context, each) for each in (start, stop)]
     working = dense.promoted([*ends, context.number(0.0)])
     chosen = as_dtype(context, dtype, working)
-    (count,) = _shape(context, num or context.number(50), chosen)
+    (count,) = extents(context, num or context.number(50), chosen)
     closed = endpoint is None or bool(context.known(endpoint, "endpoint"))
     first, last = (numbers.widened(context, each, working) for each in ends)
     gaps = builder.scalar("maxsi", builder.minus(count, int(closed)), 1)

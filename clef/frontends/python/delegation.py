@@ -2,26 +2,55 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from clef.frontends.python import indexing
+from clef.frontends.python import indexing, ufuncs
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import (
     arrangements,
+    assembly,
+    averages,
+    composites,
+    fourier,
     linalg,
+    ordering,
+    places,
     refusal,
     routines,
     sequences,
+    signals,
+    spectra,
     statistics,
 )
 from clef.frontends.python.values import FLOAT, Number, Value
 
+_MODULES = {
+    np: (
+        arrangements,
+        assembly,
+        averages,
+        composites,
+        ordering,
+        places,
+        sequences,
+        signals,
+        statistics,
+    ),
+    np.linalg: (linalg, spectra),
+    np.fft: (fourier,),
+}
+
 
 def _delegated(function: Callable[..., object]) -> Callable[..., Value]:
     return lambda context, *given, **named: context.call_prelude(function, *given, **named)
+
+
+def _at(ufunc: np.ufunc, context: Context, a: Value, indices: Value, b: Value) -> None:
+    context.call_prelude(places.combine_at, ufunc, a, indices, b)
 
 
 def _axis_index(context: Context, axis: Value, ndim: Value) -> Number:
@@ -46,10 +75,12 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     refusal.refuse: lambda context, cause: context.refuse(cause),
     rounding_error: rounding_error,
     normalize_axis_index: _axis_index,
-    **{getattr(np.linalg, each.__name__): _delegated(each) for each in linalg.FUNCTIONS},
+    np.polyfit: _delegated(spectra.polyfit),
+    **{u.at: partial(_at, u) for u in ufuncs.KERNELS if u.nin == 2},
     **{
-        getattr(np, each.__name__): _delegated(each)
-        for module in (arrangements, sequences, statistics)
+        getattr(owner, each.__name__): _delegated(each)
+        for owner, modules in _MODULES.items()
+        for module in modules
         for each in module.FUNCTIONS
     },
 }

@@ -1,13 +1,14 @@
-"""`np.einsum`, with subscripts that are known when compiling."""
+"""`np.einsum` and `np.tensordot`, with axes that are known when compiling."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial, reduce
+from itertools import combinations
 
 import numpy as np
 
-from clef.frontends.python import dense, ufuncs, views
+from clef.frontends.python import creation, dense, indexing, standard, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import Number, Value, View
 from clef.hypergraph.builder import Wires
@@ -16,6 +17,7 @@ from clef.hypergraph.graph import Wire
 # A letter, or for an axis under `...` its place from the right.
 type Label = str | int
 type Labels = list[Label]
+type Term = tuple[View, Labels]
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 _DIAGONAL = "einsum gives a view of a diagonal; copy the array first"
@@ -49,7 +51,7 @@ def _parsed(context: Context, subscripts: str, ranks: Sequence[int]) -> tuple[li
     return inputs, output
 
 
-def _diagonal(context: Context, view: View, labels: Labels) -> tuple[View, Labels]:
+def _diagonal(context: Context, view: View, labels: Labels) -> Term:
     """The operand with one axis for each different label."""
     extents: dict[Label, Wire] = {}
     for label, own in zip(labels, view.shape, strict=True):
@@ -73,9 +75,7 @@ def _arranged(context: Context, view: View, labels: Labels, order: Labels) -> Vi
     return view
 
 
-def _as_product(
-    context: Context, terms: list[tuple[View, Labels]], output: Labels, summed: Labels
-) -> Value:
+def _as_product(context: Context, terms: list[Term], output: Labels, summed: Labels) -> Value:
     """The result, if it is that of `@` on two vectors or matrices."""
     if len(terms) != 2 or len(summed) != 1:
         return None
@@ -92,17 +92,43 @@ def _as_product(
 
 
 def einsum(context: Context, subscripts: Value, *operands: Value, optimize: Value = None) -> Value:
-    """`optimize` chooses only an order of operations, which is open here anyway."""
     if not isinstance(subscripts, str) or not operands:
         context.refuse("einsum takes a string that is known when compiling, and then arrays")
     arrays = [dense.as_view(context, each) for each in operands]
     inputs, output = _parsed(context, subscripts, [each.rank for each in arrays])
     terms = [_diagonal(context, *pair) for pair in zip(arrays, inputs, strict=True)]
-    summed = [*dict.fromkeys(k for labels in inputs for k in labels if k not in output)]
-    if len(terms) == 1 and not summed:
+    if len(terms) == 1 and len(terms[0][1]) == len(output):
         if terms[0][0] is not arrays[0]:
             context.freeze_with_copy(arrays[0], terms[0][0], _DIAGONAL)
         return _arranged(context, *terms[0], output)
+    if len(terms) > 2 and context.builder.constants.get(standard.truth(context, optimize)):
+        terms = _paired(context, terms, output)
+    return _summed(context, terms, output)
+
+
+def _paired(context: Context, terms: list[Term], output: Labels) -> list[Term]:
+    """Replace two terms by their product for as long as that needs fewer nested loops."""
+    dtype = np.result_type(*(view.dtype for view, _ in terms))
+    while len(terms) > 2:
+        choices = []
+        for pair in combinations(range(len(terms)), 2):
+            own = [*dict.fromkeys(k for at in pair for k in terms[at][1])]
+            others = [term for at, term in enumerate(terms) if at not in pair]
+            needed = {*output, *(k for _, labels in others for k in labels)}
+            kept = [k for k in own if k in needed]
+            if 0 < len(kept) < len(own) and not needed <= set(own):
+                choices.append(((len(own), len(kept)), pair, kept, others))
+        if not choices:
+            break
+        _, pair, kept, others = min(choices, key=lambda choice: choice[0])
+        two = [(creation.asarray(context, terms[at][0], dtype), terms[at][1]) for at in pair]
+        terms = [*others, (_summed(context, two, kept), kept)]
+    return terms
+
+
+def _summed(context: Context, terms: list[Term], output: Labels) -> Value:
+    arrays = [view for view, _ in terms]
+    summed = [*dict.fromkeys(k for _, labels in terms for k in labels if k not in output)]
     if isinstance(product := _as_product(context, terms, output, summed), Number | View):
         return product
     dtype = np.result_type(*(each.dtype for each in arrays))
@@ -126,3 +152,28 @@ def einsum(context: Context, subscripts: Value, *operands: Value, optimize: Valu
     return dense.array_or_scalar(
         context, outer, dtype, element, arrays if len(outer) < 2 else factors
     )
+
+
+def tensordot(context: Context, a: Value, b: Value, axes: Value = None) -> Value:
+    left, right = dense.as_view(context, a), dense.as_view(context, b)
+    if isinstance(axes, tuple | list) and len(axes) == 2:
+        ours, theirs = (
+            [*indexing.normalised_axes(context, each, view.rank)]
+            for each, view in zip(axes, (left, right), strict=True)
+        )
+    else:
+        count = 2 if axes is None else context.known(axes, "the number of axes")
+        if not 0 <= count <= min(left.rank, right.rank):
+            context.refuse("tensordot cannot sum over this many axes")
+        ours, theirs = [*range(left.rank - count, left.rank)], [*range(count)]
+    if len(ours) != len(theirs):
+        context.refuse("tensordot takes as many axes of one array as of the other")
+    for one, other in zip(ours, theirs, strict=True):
+        same = context.builder.compare("eq", left.shape[one], right.shape[other])
+        context.require(same, ValueError, "shape-mismatch for sum")
+    rows: Labels = [*range(left.rank)]
+    columns: Labels = [
+        ours[theirs.index(k)] if k in theirs else left.rank + k for k in range(right.rank)
+    ]
+    output = [k for k in rows + columns if k not in ours]
+    return _summed(context, [(left, rows), (right, columns)], output)

@@ -15,6 +15,7 @@ from clef.frontends.python import (
     grids,
     indexing,
     library,
+    lists,
     numbers,
     numerics,
     standard,
@@ -26,6 +27,7 @@ from clef.frontends.python.values import (
     UNBOUND,
     Closure,
     Frame,
+    Grown,
     Maybe,
     Number,
     OneOf,
@@ -331,8 +333,12 @@ class Expressions(Loops):
     def subscript(self, value: Value, key: Value) -> Value:
         if isinstance(value, View):
             return indexing.read_item(self, value, key)
+        if isinstance(value, Grown):
+            return lists.subscript(self, value, key)
         if value is np.mgrid or value is np.ogrid:
             return grids.grid(self, key, sparse=value is np.ogrid)
+        if value is np.r_ or value is np.c_:
+            return grids.joined(self, key, columns=value is np.c_)
         if not isinstance(value, tuple | list):
             self.refuse(f"indexing {describe(value)} is not supported")
         if isinstance(key, slice):

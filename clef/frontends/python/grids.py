@@ -1,4 +1,4 @@
-"""Arrays of coordinates: `mgrid`, `ogrid` and `indices`."""
+"""Arrays of coordinates: `mgrid`, `ogrid` and `indices`; and `r_` and `c_`, which take slices."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from clef.frontends.python import creation, dense, numbers, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.prelude import arrangements
+from clef.frontends.python.prelude import arrangements, assembly
 from clef.frontends.python.values import INT, Value, View
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
@@ -62,6 +62,14 @@ def grid(context: Context, key: Value, *, sparse: bool) -> Value:
     if isinstance(key, slice):
         return vectors[0]
     return _sparse(context, vectors) if sparse else _dense(context, vectors)
+
+
+def joined(context: Context, key: Value, *, columns: bool) -> Value:
+    items = key if isinstance(key, tuple) else (key,)
+    if any(isinstance(each, str) for each in items):
+        context.refuse("r_ and c_ are not supported with a string")
+    parts = [grid(context, e, sparse=True) if isinstance(e, slice) else e for e in items]
+    return context.call_prelude(assembly.along_last if columns else assembly.along_first, *parts)
 
 
 def indices(

@@ -8,7 +8,7 @@ import numpy as np
 
 from clef.frontends.python import dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.prelude import composites
+from clef.frontends.python.prelude import places
 from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, from_parts, leaves
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
@@ -143,7 +143,7 @@ def _without_masks(context: Context, view: View, key: Value) -> list[Value]:
         if _is_mask(each):
             for own, extent in zip(each.shape, view.shape[axis:], strict=False):
                 context.require(context.builder.compare("eq", own, extent), IndexError, _BAD_MASK)
-            keys.extend(context.call_prelude(composites.nonzero, each))
+            keys.extend(context.call_prelude(places.nonzero, each))
         else:
             keys.append(each)
         axis += view.rank - sum(widths) if each is Ellipsis else width

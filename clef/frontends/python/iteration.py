@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clef.frontends.python import creation, numbers, views
+from clef.frontends.python import creation, lists, numbers, views
 from clef.frontends.python.expressions import Expressions
-from clef.frontends.python.values import INT, Number, Range, Value, View, Zipped, describe
+from clef.frontends.python.values import INT, Grown, Number, Range, Value, View, Zipped, describe
 from clef.hypergraph.graph import Wire
 
 
@@ -52,6 +52,8 @@ def counted(context: Expressions, subject: Value) -> Counted:
                 return Number(views.read(context, picked, []), picked.dtype)
 
             return Counted(subject.shape[0], row)
+        case Grown():
+            return Counted(subject.count.wire, lambda at: lists.member(context, subject, at))
         case tuple() | list():
             count = builder.constant(len(subject))
             return Counted(count, lambda index: context.subscript(subject, Number(index, INT)))

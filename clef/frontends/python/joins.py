@@ -6,14 +6,16 @@ array as well is carried beside it as a boolean, so that a write through either 
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import numbers, views
+from clef.frontends.python import lists, numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.patterns import (
     COPIED,
+    AnyList,
     AnyNumber,
     AnySequence,
     AnyString,
@@ -128,6 +130,9 @@ class Boundary:
                     present, value = value.present, value.value
                 yield (*key, "present"), present
                 yield from self._wires((*key, "value"), inner, value, sources)
+            case AnyList(item):
+                wires = lists.wires_of(context, [] if value is UNBOUND else value, item)
+                yield from (((*key, "list", at), wire) for at, wire in enumerate(wires))
             case AnyView():
                 yield from self._view_wires(key, pattern, value, sources)
 
@@ -214,6 +219,9 @@ class Boundary:
             case Perhaps(inner, otherwise_none):
                 value = self._value((*key, "value"), inner, carried, made)
                 return Maybe(value, carried[*key, "present"], otherwise_none)
+            case AnyList(item):
+                wires = (carried[*key, "list", at] for at in count())
+                return lists.from_wires(self.context, wires, item)
             case AnyView():
                 return self._view(key, pattern, carried, made)
         return pattern

@@ -20,6 +20,7 @@ from clef.frontends.python import (
     einsum,
     formats,
     grids,
+    lists,
     maths,
     norms,
     numbers,
@@ -28,12 +29,14 @@ from clef.frontends.python import (
     reductions,
     shapes,
     standard,
+    strides,
     views,
 )
 from clef.frontends.python.context import Context
-from clef.frontends.python.prelude import composites, routines
+from clef.frontends.python.prelude import ordering, routines
 from clef.frontends.python.values import (
     INT,
+    Grown,
     Method,
     Number,
     Value,
@@ -42,17 +45,21 @@ from clef.frontends.python.values import (
     is_supported,
 )
 
-MODULES = {"math": math, "cmath": cmath, "numpy": np, "numpy.linalg": np.linalg, "sys": sys}
+MODULES = {
+    each.__name__: each for each in (math, cmath, sys, np, np.linalg, np.fft, np.lib.stride_tricks)
+}
 _INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo | type(sys.float_info)
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **creation.FUNCTIONS,
     **shapes.FUNCTIONS,
+    **strides.FUNCTIONS,
     **numerics.FUNCTIONS,
     **reductions.FUNCTIONS,
     **grids.FUNCTIONS,
     **delegation.FUNCTIONS,
     np.einsum: einsum.einsum,
+    np.tensordot: einsum.tensordot,
     np.linalg.norm: norms.norm,
     **maths.FUNCTIONS,
     **complex_parts.FUNCTIONS,
@@ -64,6 +71,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.dtype: lambda context, dtype: creation.as_dtype(context, dtype, np.dtype(float)),
     np.iinfo: lambda context, dtype: _limits(context, np.iinfo, dtype),
     np.finfo: lambda context, dtype: _limits(context, np.finfo, dtype),
+    lists.appended: lists.appended,
     # Compiled code has a limit of its own.
     sys.setrecursionlimit: lambda _, limit: None,
 }
@@ -91,7 +99,7 @@ def _item(context: Context, a: Value) -> Number:
 
 
 _AS_FUNCTIONS = """sum prod max min any all mean var std argmax argmin trace dot clip round ravel
-    cumsum cumprod nonzero swapaxes repeat squeeze searchsorted"""
+    cumsum cumprod nonzero swapaxes repeat squeeze searchsorted argsort take diagonal"""
 
 METHODS: dict[str, Callable[..., Value]] = {
     **{name: FUNCTIONS[getattr(np, name)] for name in _AS_FUNCTIONS.split()},
@@ -103,7 +111,7 @@ METHODS: dict[str, Callable[..., Value]] = {
     "transpose": _packed(shapes.transpose),
     "fill": lambda c, a, value: dense.assign(c, dense.as_view(c, a), numbers.as_number(c, value)),
     "item": _item,
-    "sort": lambda context, a: context.call_prelude(composites.sort_in_place, a),
+    "sort": lambda c, *given, **named: c.call_prelude(ordering.sort_in_place, *given, **named),
     "bit_length": standard.on_integers(routines.bit_length),
     "format": formats.filled,
 }
@@ -148,6 +156,8 @@ def attribute(context: Context, value: Value, name: str) -> Value:
         return context.outside_value(vars(value), name)
     elif isinstance(value, _INSPECTED) and name[0] != "_" and hasattr(value, name):
         return imported(context, getattr(value, name))
+    elif isinstance(value, list | Grown) and name == "append":
+        context.refuse("append is supported only as a statement, on a variable of this function")
     owner = f"the module {value.__name__}" if isinstance(value, ModuleType) else describe(value)
     context.refuse(f"the attribute {name!r} of {owner} is not supported")
 
@@ -173,6 +183,13 @@ def is_known(callee: Value) -> bool:
     )
 
 
+def _without_lists(context: Context, value: Value) -> Value:
+    """To NumPy, a list is the array of its items."""
+    if isinstance(value, tuple | list):
+        return type(value)(_without_lists(context, each) for each in value)
+    return lists.as_array(context, value) if isinstance(value, Grown) else value
+
+
 def call(
     context: Context, callee: Value, given: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
@@ -184,5 +201,10 @@ def call(
         _signature(function).bind(context, *given, **named)
     except TypeError as error:
         context.refuse(f"this call of {name} is not supported: {error}")
+    if callee is lists.appended:
+        return function(context, *given)
+    if getattr(callee, "__module__", None) != "builtins":
+        given = [_without_lists(context, each) for each in given]
+        named = {key: _without_lists(context, each) for key, each in named.items()}
     complex_parts.admit(context, callee, [*given, *named.values()])
     return function(context, *given, **named)

@@ -85,7 +85,7 @@ def free_names(node: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
 
 class Liveness:
     def __init__(self, node: ast.FunctionDef | ast.Lambda | ast.Module) -> None:
-        self.body = body_of(node)
+        self.node, self.body = node, body_of(node)
         assigned, declared = frozenset(assigned_names(self.body)), declared_names(node)
         self.globals = declared.globals
         if isinstance(node, ast.Module):

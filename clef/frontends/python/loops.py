@@ -7,9 +7,11 @@ from clef.frontends.python.context import Exit, OpenLoop, State
 from clef.frontends.python.flow import RETURNED, RUNNING, Action, Flow, IsLive, UnfinishedError
 from clef.frontends.python.joins import LINK, Boundary, Carried, Key
 from clef.frontends.python.ledger import Ledger
+from clef.frontends.python.lists import LISTED
 from clef.frontends.python.patterns import (
     AnyView,
     Pattern,
+    holds_list,
     is_lossy,
     join,
     keep_parts,
@@ -147,7 +149,8 @@ class Loops(Flow):
         following = tuple(slot[2] for slot in attempt.slots.values())
         ends = (attempt.end.exit, attempt.end.status)
         read = {*Region((), tuple(attempt.opened.scope.ops), following + ends).captures}
-        plain = {name for name, each in boundary.patterns.items() if not [*views_in(each)]}
+        patterns = boundary.patterns.items()
+        plain = {name for name, each in patterns if not ([*views_in(each)] or holds_list(each))}
         unread = [k for k, slot in attempt.slots.items() if k[0] in plain and slot[0] not in read]
         constants = self.builder.constants
         if count is None or all(attempt.slots[key][1] in constants for key in unread):
@@ -157,6 +160,8 @@ class Loops(Flow):
     def _check_copies(self, boundary: Boundary, bases: Sequence[Base]) -> None:
         """These were written and then copied for a view. A copy that goes round would be stale."""
         carried = {view.frozen for each in boundary.patterns.values() for view in views_in(each)}
+        if any(map(holds_list, boundary.patterns.values())):
+            carried.add(LISTED)
         for base in bases:
             if base.frozen in carried:
                 self.refuse(f"this loop writes to an array that cannot be: {base.frozen}")

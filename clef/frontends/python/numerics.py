@@ -10,10 +10,8 @@ import numpy as np
 
 from clef.frontends.python import creation, dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.prelude import composites
+from clef.frontends.python.prelude import places
 from clef.frontends.python.values import BOOL, INT, Number, Value, View
-from clef.hypergraph.builder import Wires
-from clef.hypergraph.graph import Wire
 
 MOST_PLACES = 15
 
@@ -54,14 +52,26 @@ def outer_of(ufunc: np.ufunc, context: Context, a: Value, b: Value) -> Value:
 
 def where(context: Context, condition: Value, x: Value = None, y: Value = None) -> Value:
     if x is None and y is None:
-        return context.call_prelude(composites.nonzero, dense.as_view(context, condition))
+        return context.call_prelude(places.nonzero, dense.as_view(context, condition))
     operands = [dense.as_operand(context, each) for each in (condition, x, y)]
     dtype = dense.promoted(operands[1:])
     choice = partial(ufuncs.select, context.builder)
     return dense.elementwise(context, operands, [BOOL, dtype, dtype], dtype, choice)
 
 
-def clip(context: Context, a: Value, a_min: Value = None, a_max: Value = None) -> Value:
+def clip(
+    context: Context,
+    a: Value,
+    a_min: Value = None,
+    a_max: Value = None,
+    *,
+    min: Value = None,
+    max: Value = None,
+) -> Value:
+    if min is not None or max is not None:
+        if a_min is not None or a_max is not None:
+            context.refuse("clip takes both of its bounds by position, or both as min and max")
+        a_min, a_max = min, max
     operand = dense.as_operand(context, a)
     result = replace(operand, weak=False) if isinstance(operand, Number) else operand
     for ufunc, bound in ((np.maximum, a_min), (np.minimum, a_max)):
@@ -139,29 +149,6 @@ def rounded(context: Context, a: Value, decimals: Value = None) -> Value:
     return dense.apply_ufunc(context, np.divide, [whole, scale])
 
 
-def diagonal_or_matrix(context: Context, v: Value) -> View:
-    view, builder = dense.as_view(context, v), context.builder
-    if view.rank > 2:
-        context.refuse("diag takes a vector or a matrix")
-    if view.rank == 2:
-        count = context.extent(builder.scalar("minsi", *view.shape))
-        result = views.tabulate(
-            context, [count], view.dtype, lambda at: views.read(context, view, [*at, *at])
-        )
-        context.freeze_with_copy(view, result, "diag gives a view of it; index it or copy it first")
-        return result
-
-    def element(at: Wires) -> Wire:
-        on, zero = builder.compare("eq", *at), context.number(view.dtype.type(0)).wire
-        return ufuncs.select(builder, on, views.read(context, view, at[:1]), zero)
-
-    return views.tabulate(context, view.shape * 2, view.dtype, element)
-
-
-def _composite(function: Callable[..., object]) -> Callable[..., Value]:
-    return lambda context, *given, **named: context.call_prelude(function, *given, **named)
-
-
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **{ufunc: partial(call_ufunc, ufunc) for ufunc in ufuncs.KERNELS},
     **{u.outer: partial(outer_of, u) for u in ufuncs.KERNELS if u.nin == 2},
@@ -176,6 +163,4 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.copyto: copy_to,
     np.round: rounded,
     np.around: rounded,
-    np.diag: diagonal_or_matrix,
-    **{getattr(np, each.__name__): _composite(each) for each in composites.FUNCTIONS},
 }

@@ -10,6 +10,7 @@ from clef.frontends.python.values import (
     Axis,
     Base,
     Formatted,
+    Grown,
     Maybe,
     Method,
     Number,
@@ -108,7 +109,7 @@ class Inputs:
                 self._signature.append(value.options)
                 selector = self._wire(value.selector, fixed=False)
                 return lambda c, w, _: replace(value, selector=selector(c, w))
-            case Range() | Text() | Formatted() | Method() | Zipped() | slice():
+            case Range() | Text() | Formatted() | Method() | Zipped() | Grown() | slice():
                 return lambda *_: Unusable("it cannot be passed to a recursive function")
         self._signature.append(value if isinstance(value, Hashable) else id(value))
         return lambda *_: value

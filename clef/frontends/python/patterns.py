@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from clef.frontends.python import dense
+from clef.frontends.python import dense, lists
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     INT,
     RUNG,
     UNBOUND,
     Base,
+    Grown,
     Maybe,
     Number,
     OneOf,
@@ -77,12 +78,19 @@ class AnyView:
 
 
 @dataclass(frozen=True)
+class AnyList:
+    """A list whose length differs from path to path."""
+
+    item: lists.Item
+
+
+@dataclass(frozen=True)
 class Perhaps:
     inner: "Pattern"
     otherwise_none: bool
 
 
-type Pattern = Same | AnyNumber | AnyString | AnySequence | AnyView | Perhaps | Unusable
+type Pattern = Same | AnyNumber | AnyString | AnySequence | AnyView | AnyList | Perhaps | Unusable
 
 COPIED = "where paths meet, it is one of several views that differ in how they map to their arrays"
 
@@ -109,6 +117,8 @@ def pattern_of(context: Context, value: Value) -> Pattern:
                 base.frozen or value.bases[-1].frozen,
                 imaginary=value.imaginary,
             )
+        case Grown():
+            return AnyList(lists.item_of(value))
         case Maybe():
             return Perhaps(absent_somewhere(pattern_of(context, value.value)), value.otherwise_none)
         case OneOf():
@@ -150,6 +160,15 @@ def views_in(pattern: Pattern) -> Iterator[AnyView]:
                 yield from views_in(item)
         case Perhaps(inner):
             yield from views_in(inner)
+
+
+def holds_list(pattern: Pattern) -> bool:
+    match pattern:
+        case AnySequence(_, items):
+            return any(map(holds_list, items))
+        case Perhaps(inner):
+            return holds_list(inner)
+    return isinstance(pattern, AnyList)
 
 
 def is_lossy(pattern: Pattern) -> bool:
@@ -205,6 +224,10 @@ def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
     left, right = varying(one), varying(other)
     if isinstance(left, AnyNumber) and isinstance(right, AnyNumber):
         return _join_numbers(context, left, right)
+    if _is_list(one) and _is_list(other) and _described(one) != _described(other):
+        return _join_lists(left, right)
+    if isinstance(one, AnyList) and isinstance(other, AnyList):
+        return _join_lists(one, other)
     if _described(one) == _described(other):
         if isinstance(one, AnyView) and isinstance(other, AnyView):
             return _join_views(context, one, other)
@@ -216,6 +239,29 @@ def join(context: Context, one: Pattern, other: Pattern) -> Pattern:
     if _described(one) == _described(other):
         return Unusable(f"it is {_described(one)} that differs from path to path")
     return Unusable(f"it is {_described(one)} on one path and {_described(other)} on another")
+
+
+def _is_list(pattern: Pattern) -> bool:
+    return isinstance(pattern, AnyList) or (
+        isinstance(pattern, AnySequence) and pattern.kind is list
+    )
+
+
+def _join_lists(*patterns: Pattern) -> Pattern:
+    items = []
+    for pattern in patterns:
+        for each in pattern.items if isinstance(pattern, AnySequence) else [pattern]:
+            match each:
+                case AnyList(item) if each is pattern:
+                    items.append(item)
+                case AnyNumber(dtype, weak):
+                    items.append(lists.Item(dtype, 0, weak))
+                case AnyView():
+                    items.append(lists.Item(each.dtype, len(each.along), False))
+                case _:
+                    return Unusable(lists.UNLIKE)
+    common = lists.common_item(items)
+    return AnyList(common) if common else Unusable(lists.UNLIKE)
 
 
 def _unwrapped(pattern: Pattern, otherwise_none: bool) -> Pattern:
@@ -238,6 +284,8 @@ def _described(pattern: Pattern) -> str:
             return f"a {len(pattern.along)}-dimensional {pattern.dtype} array"
         case AnySequence(kind, items):
             return f"a {kind.__name__} of {len(items)}"
+        case AnyList():
+            return "a list"
     return "a number" if isinstance(pattern, AnyNumber) else "a string"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, indexing, numbers, ufuncs, views
+from clef.frontends.python import creation, dense, indexing, numbers, strides, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import sequences
 from clef.frontends.python.values import BOOL, FLOAT, INT, Number, Value, View
@@ -169,16 +169,11 @@ def _cumulative(
     return _accumulate(ufunc, context, a, axis, dtype)
 
 
-def trace(context: Context, a: Value) -> Value:
-    view = dense.as_view(context, a)
-    if view.rank != 2:
-        context.refuse("trace is supported for matrices only")
-    dtype, count = np.zeros(0, view.dtype).sum().dtype, context.builder.scalar("minsi", *view.shape)
-    combine = ufuncs.operation(np.add, dtype.kind)
-    total = dense.fold(
-        context, combine, dtype, [count], lambda k: dense.read_as(context, view, [*k, *k], dtype)
-    )
-    return Number(total, dtype)
+def trace(
+    context: Context, a: Value, offset: Value = None, axis1: Value = None, axis2: Value = None
+) -> Value:
+    elements = strides.diagonal_elements(context, a, offset, axis1, axis2)
+    return _accumulation(np.add)(context, elements, context.number(-1))
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {

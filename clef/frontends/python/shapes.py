@@ -110,6 +110,19 @@ def _as_vector(context: Context, view: View) -> View | None:
     return replace(view, offsets=(offset,), axes=(Axis(0, step, builder.times(*view.shape)),))
 
 
+def _is_nameless(context: Context, view: View) -> bool:
+    """Whether nothing else can reach the array, so that a copy of it is as good as a view."""
+    return not any(
+        base.visible
+        or base.frozen
+        or base.read_only
+        or base.loop_depth < len(context.loops)
+        or context.state.aliases[base]
+        or any(holder.frame.is_open for holder in base.holders)
+        for base in view.bases
+    )
+
+
 def _frozen_copy(context: Context, view: View) -> View:
     """Where no write follows, it does not matter whether NumPy copies."""
     result = views.flattened(context, view)
@@ -156,6 +169,13 @@ def reshape(context: Context, a: Value, shape: Value) -> View:
         context.refuse("arrays of no dimensions are not supported")
     if same := _with_unit_axes(context, view, given):
         return same
+    if view.rank > 1 and _is_nameless(context, view):
+        vector = _as_vector(context, view)
+        if vector is None or len(given) == 1:
+            # With a base of its own shape, it can meet other arrays where paths meet.
+            result = reshape(context, views.flattened(context, view), shape)
+            adjacent = vector is not None and context.is_one(vector.axes[0].step)
+            return replace(views.copy(context, result), row_major=adjacent)
     if view.rank > 1:
         view = _as_vector(context, view) or _frozen_copy(context, view)
     (axis,) = view.axes
@@ -170,6 +190,8 @@ def reshape(context: Context, a: Value, shape: Value) -> View:
 def ravel(context: Context, a: Value) -> View:
     """Unlike `reshape`, it copies unless the elements are adjacent."""
     view = dense.as_view(context, a)
+    if view.rank > 1 and _is_nameless(context, view):
+        return views.flattened(context, view)
     vector = _as_vector(context, view)
     if vector and view.row_major and context.is_one(vector.axes[0].step):
         return view if view.rank == 1 else vector

@@ -19,11 +19,12 @@ from clef.frontends.python import (
 from clef.frontends.python.context import Context
 from clef.frontends.python.joins import Boundary
 from clef.frontends.python.patterns import join, pattern_of
-from clef.frontends.python.prelude import routines
+from clef.frontends.python.prelude import folds, routines
 from clef.frontends.python.values import (
     BOOL,
     FLOAT,
     INT,
+    Grown,
     Maybe,
     Number,
     OneOf,
@@ -61,6 +62,8 @@ def truth(context: Context, value: Value) -> Wire:
     match value:
         case Number():
             return ufuncs.truth(builder, value.dtype.kind, value.wire)
+        case Grown():
+            return builder.compare("sgt", value.count.wire, 0)
         case Maybe():
             return builder.all_of(value.present, truth(context, value.value))
         case OneOf(selector, options):
@@ -96,6 +99,10 @@ def _extreme(order: np.ufunc) -> Callable[..., Value]:
     def extreme(context: Context, *values: Value) -> Value:
         if len(values) == 1 and isinstance(values[0], View):
             return context.call_prelude(_over_array(order), values[0])
+        if len(values) == 1 and isinstance(values[0], Grown):
+            return context.call_prelude(
+                folds.least if order is np.less else folds.greatest, *values
+            )
         items = values[0] if len(values) == 1 else values
         if not isinstance(items, tuple | list) or not items:
             context.refuse("min and max take numbers, a tuple of them, or a vector")
@@ -118,6 +125,8 @@ def total(context: Context, values: Value, start: Value = None) -> Value:
         elif sum(isinstance(e, Number) and e.weak and e.dtype == FLOAT for e in items) > 1:
             context.refuse("a sum of both Python's floats and NumPy's values is not supported")
         return reduce(lambda a, b: operator(context, np.add, [a, b]), values, start)
+    if isinstance(values, Grown):
+        return context.call_prelude(folds.total, values, start)
     if not isinstance(values, View | Range):
         context.refuse(f"the sum of {describe(values)} is not supported")
     return context.call_prelude(routines.total, values, start)
@@ -133,6 +142,8 @@ def _compensated(context: Context, items: list[Number]) -> Value:
 def length(context: Context, value: Value) -> Number:
     if isinstance(value, tuple | list | str):
         return context.number(len(value))
+    if isinstance(value, Grown):
+        return value.count
     if isinstance(value, Range):
         return Number(
             creation.at_least_zero(context, creation.length(context, value)), INT, weak=True

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from clef.frontends.python import (
+    appending,
     complex_parts,
     comprehensions,
     indexing,
@@ -103,6 +104,8 @@ class Statements(Expressions):
                     self.assign(target, self.expression(annotated))
             case ast.AugAssign():
                 self._update(node)
+            case ast.Expr() if appending.append(self, self.liveness.node, node):
+                pass
             case ast.Expr(value):
                 self.expression(value)
             case ast.If():

@@ -156,6 +156,15 @@ class Maybe:
 
 
 @dataclass(frozen=True)
+class Grown:
+    """A list whose length is not known: its items are the first `count` of `rows`."""
+
+    rows: View
+    count: Number
+    weak: bool  # the items are Python's own numbers
+
+
+@dataclass(frozen=True)
 class Unusable:
     """A variable that may be assigned to but not read."""
 
@@ -255,7 +264,7 @@ def leaves(value: Value) -> Iterator[Value]:
         case tuple() | list():
             for each in value:
                 yield from leaves(each)
-        case Maybe(inner) | Method(inner) | Zipped(_, inner):
+        case Maybe(inner) | Method(inner) | Zipped(_, inner) | Grown(inner):
             yield from leaves(inner)
         case _:
             yield value
@@ -293,6 +302,8 @@ def describe(value: Value) -> str:
             return "a function"
         case Maybe():
             return describe(value.value)
+        case Grown():
+            return "a list whose length is not known when compiling"
         case None:
             return "None"
         case Zipped(kind):

@@ -18,6 +18,14 @@ def atleast_1d(a: Array) -> Array:
     return np.array([a]) if is_scalar(a) else np.asarray(a)
 
 
+def as_rows(a: Array) -> Array:
+    """A contiguous array as a matrix, with the same last axis."""
+    count = 1
+    for extent in a.shape[:-1]:
+        count *= extent
+    return a.reshape(count, a.shape[-1])
+
+
 def _resized(shape: tuple[int, ...], axis: int, *extents: int) -> tuple[int, ...]:
     return (*shape[:axis], *extents, *shape[axis + 1 :])
 
@@ -126,18 +134,21 @@ def _extend(rows: Array, before: int, count: int, mode: str) -> None:
             rows[:before] = rows[before]
             rows[before + count :] = rows[before + count - 1]
     else:
-        for at in range(before - 1, -1, -1):
-            rows[at] = rows[at + count]
-        for at in range(before + count, len(rows)):
-            rows[at] = rows[at - count]
+        # The edge itself is in a symmetric image, and not in a reflected one.
+        turn = 2 * count - (1 if mode == "symmetric" else 2)
+        period = count if mode == "wrap" else max(turn + (mode == "symmetric"), 1)
+        for outside in range(len(rows) - count):
+            at = outside if outside < before else outside + count
+            place = (at - before) % period
+            rows[at] = rows[before + (place if place < count else turn - place)]
 
 
 def pad(
     array: Array, pad_width: object, mode: str = "constant", *, constant_values: object = None
 ) -> Array:
     source = np.asarray(array)
-    if mode not in ("constant", "edge", "wrap"):
-        refuse("pad supports the modes 'constant', 'edge' and 'wrap'")
+    if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
+        refuse("pad supports the modes 'constant', 'edge', 'wrap', 'reflect' and 'symmetric'")
     if mode != "constant" and constant_values is not None:
         refuse("constant_values goes only with the mode 'constant'")
     widths = _pairs(pad_width, source.ndim)

@@ -1,4 +1,4 @@
-"""NumPy's functions that are made of simpler ones. They are inlined and checked.
+"""NumPy's elementwise functions that are made of simpler ones.
 
 Names and parameters are NumPy's, as far as they go.
 """
@@ -7,67 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .arrangements import atleast_1d, is_scalar
+from .refusal import refuse
+
 type Array = np.ndarray
 
 
-def flatnonzero(a: Array) -> Array:
-    flat = a.flatten()
-    found = np.empty(np.count_nonzero(flat), np.int64)
-    count = 0
-    for at in range(len(flat)):
-        if flat[at]:
-            found[count] = at
-            count += 1
-    return found
-
-
-def nonzero(a: Array) -> tuple[Array, ...]:
-    rest = flatnonzero(a)
-    coordinates = ()
-    for extent in a.shape[:0:-1]:
-        coordinates = (rest % extent, *coordinates)
-        rest = rest // extent
-    return (rest, *coordinates)
-
-
-def concatenate(arrays: Sequence[Array], axis: int | None = 0) -> Array:
-    parts = ()
-    for each in arrays:
-        parts = (*parts, np.atleast_1d(each).flatten() if axis is None else np.asarray(each))
-    axis = 0 if axis is None else axis
-    first = parts[0]
-    length = 0
-    for part in parts:
-        if np.swapaxes(part, 0, axis).shape[1:] != np.swapaxes(first, 0, axis).shape[1:]:
-            raise ValueError("the arrays differ along an axis on which they are not joined")
-        length += part.shape[axis]
-    shape = (*first.shape[:axis], length, *first.shape[axis % first.ndim + 1 :])
-    result = np.empty(shape, np.result_type(*parts))
-    rows = np.swapaxes(result, 0, axis)
-    start = 0
-    for part in parts:
-        rows[start : start + part.shape[axis]] = np.swapaxes(part, 0, axis)
-        start += part.shape[axis]
-    return result
-
-
-def stack(arrays: Sequence[Array], axis: int = 0) -> Array:
-    parts = ()
-    for each in arrays:
-        parts = (*parts, np.expand_dims(each, axis))
-    return concatenate(parts, axis)
-
-
-def hstack(tup: Sequence[Array]) -> Array:
-    return concatenate(tup, min(np.asarray(tup[0]).ndim - 1, 1))
-
-
-def vstack(tup: Sequence[Array]) -> Array:
-    parts = ()
-    for each in tup:
-        part = np.asarray(each)
-        parts = (*parts, part[None] if part.ndim == 1 else part)
-    return concatenate(parts)
+def strong(a: Array) -> Array:
+    """What `np.asarray` gives, with one of NumPy's scalars for an array of no dimensions."""
+    return np.result_type(a).type(a) if is_scalar(a) else np.asarray(a)
 
 
 def _below(m: Array, k: int) -> Array:
@@ -80,17 +28,6 @@ def tril(m: Array, k: int = 0) -> Array:
 
 def triu(m: Array, k: int = 0) -> Array:
     return np.where(_below(m, k - 1), m.dtype.type(0), m)
-
-
-def meshgrid(x: Array, y: Array, *, indexing: str = "xy") -> tuple[Array, Array]:
-    across, down = np.empty((y.size, x.size), x.dtype), np.empty((y.size, x.size), y.dtype)
-    across[:] = x.flatten()
-    down[:] = y.flatten()[:, None]
-    if indexing == "ij":
-        return across.T.copy(), down.T.copy()
-    if indexing != "xy":
-        raise ValueError("indexing must be 'xy' or 'ij'")
-    return across, down
 
 
 def isclose(a: Array, b: Array, rtol: float = 1e-5, atol: float = 1e-8) -> Array:
@@ -108,71 +45,83 @@ def array_equal(a1: Array, a2: Array) -> bool:
     return one.shape == other.shape and bool(np.all(one == other))
 
 
-def _sift(heap: Array, root: int, end: int) -> None:
-    moving = heap[root]
-    while (child := 2 * root + 1) < end:
-        if child + 1 < end and _precedes(heap[child], heap[child + 1]):
-            child += 1
-        if not _precedes(moving, heap[child]):
-            break
-        heap[root] = heap[child]
-        root = child
-    heap[root] = moving
-
-
-def _precedes(one: float, other: float) -> bool:
-    """NaN comes last."""
-    return one < other or (other != other and one == one)
-
-
-def _sort_rows(rows: Array) -> None:
-    (length,) = rows.shape[-1:]
-    for row in rows:
-        for root in range(length // 2 - 1, -1, -1):
-            _sift(row, root, length)
-        for end in range(length - 1, 0, -1):
-            row[0], row[end] = row[end], row[0]
-            _sift(row, 0, end)
-
-
-def sort(a: Array) -> Array:
-    result = np.asarray(a).copy()
-    count = 1
-    for extent in result.shape[:-1]:
-        count *= extent
-    _sort_rows(result.reshape(count, result.shape[-1]))
+def select(condlist: Sequence[Array], choicelist: Sequence[Array], default: float = 0) -> Array:
+    if isinstance(condlist, np.ndarray) or len(condlist) != len(choicelist):
+        refuse("select takes two lists of one length, which is known when compiling")
+    choices = [each if is_scalar(each) else np.asarray(each) for each in (*choicelist, default)]
+    dtype = np.result_type(*choices)
+    result = dtype.type(choices[-1])
+    for condition, choice in zip(condlist[::-1], choices[-2::-1]):  # noqa: B905
+        if strong(condition).dtype != bool:
+            refuse("the conditions of select must be boolean")
+        result = np.where(condition, dtype.type(choice), result)
     return result
 
 
-def bincount(x: Array, *, minlength: int = 0) -> Array:
-    if minlength < 0 or np.any(x < 0):
-        raise ValueError("bincount takes no negative number")
-    counts = np.zeros(max(minlength, int(x.max()) + 1 if len(x) else 0), np.int64)
-    for value in x:
-        counts[int(value)] += 1
-    return counts
+def nan_to_num(
+    x: Array, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Array:
+    values = strong(x)
+    if values.dtype.kind != "f":
+        return values.copy()
+    own, largest = values.dtype.type, np.finfo(values.dtype).max
+    result = np.where(values == np.inf, largest if posinf is None else own(posinf), values)
+    result = np.where(values == -np.inf, -largest if neginf is None else own(neginf), result)
+    return np.where(np.isnan(values), own(nan), result)
 
 
-def append(arr: Array, values: Array) -> Array:
-    return concatenate((np.array([arr]).flatten(), np.array([values]).flatten()))
+def logaddexp(x1: Array, x2: Array) -> Array:
+    dtype = np.hypot(x1, x2).dtype
+    one, other = dtype.type(strong(x1)), dtype.type(strong(x2))
+    # Equal infinities have no difference.
+    gap = np.where(one == other, 0, np.abs(one - other))
+    return np.maximum(one, other) + np.log1p(np.exp(-gap))
 
 
-def take(a: Array, indices: Array) -> Array:
-    return a.flatten()[np.add(indices, 0)]  # to `take`, booleans are numbers and no mask
+def heaviside(x1: Array, x2: Array) -> Array:
+    dtype = np.hypot(x1, x2).dtype
+    x = dtype.type(strong(x1))
+    return np.where(x == 0, dtype.type(strong(x2)), np.maximum(np.sign(x), 0))
 
 
-def fill_diagonal(a: Array, val: float) -> None:
-    rows, columns = a.shape
-    for at in range(min(rows, columns)):
-        a[at, at] = val
+def sinc(x: Array) -> Array:
+    angle = np.pi * strong(x)
+    return np.where(angle == 0, 1, np.sin(angle) / angle)
 
 
-def sort_in_place(a: Array) -> None:
-    a[...] = sort(a)
+def polyval(p: Array, x: Array) -> Array:
+    coefficients, places = np.asarray(p), strong(x)
+    if coefficients.ndim != 1:
+        refuse("polyval takes a vector of coefficients")
+    result = np.zeros(atleast_1d(places).shape, np.result_type(coefficients, places))
+    for coefficient in coefficients:
+        result[...] = result * places + coefficient
+    return result[0] if is_scalar(x) else result
+
+
+def logspace(
+    start: float, stop: float, num: int = 50, endpoint: bool = True, base: float = 10.0
+) -> Array:
+    if not is_scalar(base):
+        refuse("the base of logspace must be a number")
+    return np.power(base, np.linspace(start, stop, num, endpoint))
+
+
+def geomspace(start: float, stop: float, num: int = 50, endpoint: bool = True) -> Array:
+    if not (is_scalar(start) and is_scalar(stop)):
+        refuse("the ends of geomspace must be numbers")
+    if start == 0 or stop == 0:
+        raise ValueError("Geometric sequence cannot include zero")
+    sign = np.sign(np.float64(start))
+    first, last = np.float64(start) / sign, np.float64(stop) / sign
+    result = logspace(np.log10(first), np.log10(last), num, endpoint)
+    if endpoint:
+        result[-1:] = last
+    result[:1] = first
+    return result * sign
 
 
 FUNCTIONS = (
-    *(append, take, fill_diagonal),
-    *(flatnonzero, nonzero, concatenate, stack, hstack, vstack),
-    *(tril, triu, meshgrid, isclose, allclose, array_equal, sort, bincount),
+    *(tril, triu, isclose, allclose, array_equal, select, nan_to_num),
+    *(logaddexp, heaviside, sinc, polyval, logspace, geomspace),
 )

@@ -1,4 +1,4 @@
-"""The steps by which `min`, `max` and `np.array` take in the items of a comprehension."""
+"""The steps by which `min`, `max`, `np.array` and a list take in items."""
 
 import numpy as np
 
@@ -45,7 +45,25 @@ def appended(rows: Array, at: int, item: object) -> Array:
     return rows
 
 
+def listed(rows: Array, at: int, item: object) -> Array:
+    if rows.ndim > 1 and at > 0 and item.shape != rows.shape[1:]:
+        raise NotImplementedError("the arrays in a list that grows must have one shape")
+    return appended(rows, at, item)
+
+
 def trimmed(rows: Array, count: int) -> Array:
     if rows.ndim > 1 and count == 0:
-        raise NotImplementedError("a comprehension of rows that makes none is not supported")
+        raise NotImplementedError("an array cannot be made of a list of rows that has none")
     return rows[:count].copy()
+
+
+def total(items: list[object], start: object = 0) -> object:
+    return sum((item for item in items), start)
+
+
+def least(items: list[float]) -> float:
+    return min(item for item in items)
+
+
+def greatest(items: list[float]) -> float:
+    return max(item for item in items)

@@ -1,10 +1,10 @@
-"""NumPy's functions of neighbouring elements: scans, differences, searches and convolution."""
+"""NumPy's functions of neighbouring elements: scans, differences and interpolation."""
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .arrangements import atleast_1d, is_scalar
-from .composites import _precedes
+from .arrangements import as_rows, atleast_1d, is_scalar
+from .ordering import insertion_point
 from .refusal import refuse
 
 type Array = np.ndarray
@@ -15,10 +15,7 @@ def running(a: Array, axis: int, combine: np.ufunc, dtype: np.dtype) -> Array:
     if normalize_axis_index(axis, a.ndim) < a.ndim - 1 or a.ndim == 1:
         _scan(np.swapaxes(result, 0, axis), combine)
     else:
-        count = 1
-        for extent in a.shape[:-1]:
-            count *= extent
-        for row in result.reshape(count, a.shape[-1]):
+        for row in as_rows(result):
             _scan(row, combine)
     return result
 
@@ -34,15 +31,55 @@ def _difference(a: Array, axis: int) -> Array:
     return later != earlier if a.dtype == bool else later - earlier
 
 
-def diff(a: Array, n: int = 1, axis: int = -1) -> Array:
+def _border(value: Array | None, a: Array, axis: int) -> tuple[Array, ...]:
+    if value is None:
+        return ()
+    if not is_scalar(value):
+        return (value,)
+    along = normalize_axis_index(axis, a.ndim)
+    return (np.full((*a.shape[:along], 1, *a.shape[along + 1 :]), value),)
+
+
+def diff(
+    a: Array, n: int = 1, axis: int = -1, prepend: Array | None = None, append: Array | None = None
+) -> Array:
     if n < 0:
         raise ValueError("order must be non-negative")
     if n == 0:
         return a
-    result = _difference(np.asarray(a), axis)
+    source = np.asarray(a)
+    parts = (*_border(prepend, source, axis), source, *_border(append, source, axis))
+    result = _difference(source if len(parts) == 1 else np.concatenate(parts, axis), axis)
     if n != 1:
         for _ in range(n - 1):
             result = _difference(result, axis)
+    return result
+
+
+def trapezoid(y: Array, x: Array | None = None, dx: float = 1.0, axis: int = -1) -> Array:
+    values, steps = np.moveaxis(y, axis, -1), dx
+    if x is not None:
+        places = np.asarray(x)
+        if places.ndim not in (1, values.ndim):
+            refuse("the places must be a vector, or have as many dimensions as the values")
+        steps = _difference(places if places.ndim == 1 else np.moveaxis(places, axis, -1), -1)
+    elif not is_scalar(dx):
+        refuse("dx must be a number")
+    return np.sum(steps * (values[..., 1:] + values[..., :-1]) / 2.0, -1)
+
+
+def unwrap(
+    p: Array, discont: float | None = None, axis: int = -1, *, period: float = 2 * np.pi
+) -> Array:
+    phases = np.moveaxis(p, axis, -1)
+    steps, half = _difference(phases, -1), period / 2
+    if np.result_type(steps, period).kind != "f":
+        refuse("unwrap needs floats, or a period that is a float")
+    wrapped = (steps + half) % period - half
+    wrapped = np.where((wrapped == -half) & (steps > 0), half, wrapped)
+    jumps = np.where(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
+    result = np.asarray(p).astype(jumps.dtype)
+    np.moveaxis(result, axis, -1)[..., 1:] += np.cumsum(jumps, -1)
     return result
 
 
@@ -85,32 +122,6 @@ def gradient(f: Array, *varargs: float, axis: int | None = None, edge_order: int
     return slopes[0] if len(slopes) == 1 else slopes
 
 
-def insertion_point(ordered: Array, value: float, right: bool) -> int:
-    low, high = 0, len(ordered)
-    while low < high:
-        middle = (low + high) >> 1
-        here = ordered[middle]
-        if not _precedes(value, here) if right else _precedes(here, value):
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-def searchsorted(a: Array, v: Array, side: str = "left") -> Array:
-    ordered, wanted = np.asarray(a), atleast_1d(v)
-    dtype = np.result_type(ordered, wanted)
-    if ordered.ndim != 1 or dtype.kind == "c":
-        refuse("searchsorted searches a vector of real numbers")
-    if side not in ("left", "right"):
-        raise ValueError("search side must be 'left' or 'right'")
-    flat = wanted.flatten().astype(dtype)
-    found = np.empty(len(flat), np.int64)
-    for at in range(len(flat)):
-        found[at] = insertion_point(ordered, flat[at], side == "right")
-    return found[0] if is_scalar(v) else found.reshape(wanted.shape)
-
-
 def _between(x: float, xp: Array, fp: Array) -> float:
     at = max(insertion_point(xp, x, True) - 1, 0)
     if at == len(xp) - 1 or xp[at] == x:
@@ -145,31 +156,6 @@ def interp(
     return result[0] if is_scalar(x) else result.reshape(wanted.shape)
 
 
-def _add_shifted(result: Array, start: int, long: Array, short: Array) -> None:
-    """Add the part of the full convolution that begins at `start`."""
-    for tap in range(len(short)):
-        low, high = max(tap - start, 0), min(tap - start + len(long), len(result))
-        result[low:high] += short[tap] * long[low + start - tap : high + start - tap]
-
-
-def convolve(a: Array, v: Array, mode: str = "full") -> Array:
-    one, other = atleast_1d(a), atleast_1d(v)
-    if one.ndim != 1 or other.ndim != 1:
-        refuse("convolve takes two vectors")
-    least, most = min(len(one), len(other)), max(len(one), len(other))
-    if least == 0:
-        raise ValueError("the operands of convolve cannot be empty")
-    if mode not in ("full", "same", "valid"):
-        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
-    dropped = 0 if mode == "full" else least - 1 if mode == "same" else 2 * (least - 1)
-    result = np.zeros(most + least - 1 - dropped, np.result_type(one, other))
-    if len(one) >= len(other):
-        _add_shifted(result, dropped // 2, one, other)
-    else:
-        _add_shifted(result, dropped // 2, other, one)
-    return result
-
-
 def cross(a: Array, b: Array) -> Array:
     u, v = np.asarray(a), np.asarray(b)
     if u.shape[-1] != 3 or v.shape[-1] != 3:
@@ -181,4 +167,4 @@ def cross(a: Array, b: Array) -> Array:
     return np.concatenate(parts, -1)
 
 
-FUNCTIONS = (diff, gradient, searchsorted, interp, convolve, cross)
+FUNCTIONS = (diff, trapezoid, unwrap, gradient, interp, cross)

@@ -1,11 +1,11 @@
-"""NumPy's histogram, median and covariance."""
+"""NumPy's histogram and covariance."""
 
 import numpy as np
 
 from .arrangements import atleast_1d, is_scalar
 from .linalg import conjugate
+from .ordering import insertion_point
 from .refusal import refuse
-from .sequences import insertion_point
 
 type Array = np.ndarray
 
@@ -94,19 +94,6 @@ def histogram(
     return counts, edges
 
 
-def median(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    source = atleast_1d(a)
-    ordered = np.sort(source.flatten() if axis is None else np.moveaxis(source, axis, -1))
-    count = ordered.shape[-1]
-    middle = np.mean(ordered[..., (count - 1) // 2 : count // 2 + 1], -1)
-    result = np.where(np.isnan(ordered[..., -1:]).any(-1), np.nan, middle)
-    if not keepdims:
-        return result
-    if axis is None or source.ndim == 1:
-        return np.full((1,) * source.ndim, result)
-    return np.expand_dims(result, axis)
-
-
 def ptp(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Array:
     return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
 
@@ -150,4 +137,4 @@ def corrcoef(x: Array, y: Array | None = None, rowvar: bool = True) -> Array:
     return scaled if c.dtype.kind == "c" else np.clip(scaled, -1, 1)
 
 
-FUNCTIONS = (histogram, median, ptp, cov, corrcoef)
+FUNCTIONS = (histogram, ptp, cov, corrcoef)

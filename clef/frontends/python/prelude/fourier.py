@@ -1,0 +1,235 @@
+"""`numpy.fft`, in double precision whatever it returns.
+
+The transformed axis comes first, so that each step runs along all the others at once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .arrangements import is_scalar
+from .refusal import refuse
+
+type Array = np.ndarray
+
+LARGEST_RADIX = 61  # a length with a larger prime factor is transformed as a convolution
+
+
+def _radix(length: int) -> int:
+    if length % 4 == 0:
+        return 4
+    for factor in range(2, LARGEST_RADIX + 1):
+        if length % factor == 0:
+            return factor
+    return length
+
+
+def _roots(count: int, n: int) -> Array:
+    angles = np.arange(count) * (-2 * np.pi / n)
+    return np.cos(angles) + 1j * np.sin(angles)
+
+
+def _butterflies(source: Array, target: Array, roots: Array) -> None:
+    """Split each transform into one for each row of `source`. `roots` are of its length."""
+    radix, rest, _ = source.shape
+    if radix == 4:
+        a, b, c, d = source[0], source[1], source[2], source[3]
+        target[:, 0] = (a + c) + (b + d)
+        target[:, 1] = ((a - c) - 1j * (b - d)) * roots[:rest, None]
+        target[:, 2] = ((a + c) - (b + d)) * roots[: 2 * rest : 2, None]
+        target[:, 3] = ((a - c) + 1j * (b - d)) * roots[: 3 * rest : 3, None]
+    else:
+        for k in range(radix):
+            total = source[0].copy()
+            for j in range(1, radix):
+                total += source[j] * roots[j * k % radix * rest]
+            target[:, k] = total * roots[np.arange(rest) * k, None]
+
+
+def _stockham(columns: Array) -> Array:
+    """The transform of each column, by steps that leave no permutation to undo."""
+    n, width = columns.shape
+    values, roots = columns.flatten(), _roots(n, n)
+    length, done = n, 1
+    while length > 1:
+        radix = _radix(length)
+        length //= radix
+        following = np.empty_like(values)
+        source = values.reshape(radix, length, done * width)
+        _butterflies(source, following.reshape(length, radix, done * width), roots[::done])
+        values, done = following, done * radix
+    return values.reshape(n, width).copy()
+
+
+def _padded_length(n: int) -> int:
+    """The length itself if its factors are small, or else room for Bluestein's convolution."""
+    rest = n
+    while rest > 1 and _radix(rest) <= LARGEST_RADIX:
+        rest //= _radix(rest)
+    return n if rest == 1 else 1 << (2 * n - 2).bit_length()
+
+
+def _transform(columns: Array) -> Array:
+    n, width = columns.shape
+    length = _padded_length(n)
+    work, chirp = columns, np.zeros(0, np.complex128)
+    if length != n:
+        chirp = np.exp(np.arange(n) ** 2 % (2 * n) * (-1j * np.pi / n))
+        # The last column is what the others are convolved with.
+        work = np.zeros((length, width + 1), np.complex128)
+        work[:n, :width] = columns * chirp[:, None]
+        work[:n, width] = np.conj(chirp)
+        work[length - n + 1 :, width] = np.conj(chirp[:0:-1])
+    # A loop, so that the steps are compiled once.
+    for stage in range(1 if length == n else 2):
+        work = _stockham(work)
+        if length != n and stage == 0:
+            work = np.conj(work[:, :width] * work[:, width, None])
+        elif length != n:
+            work = np.conj(work[:n]) * chirp[:, None] / length
+    return work
+
+
+def _columns(rows: Array, n: int) -> Array:
+    """A matrix of `n` rows, cut short or filled with zeros."""
+    if n < 1:
+        raise ValueError("Invalid number of FFT data points specified")
+    result = np.zeros((n, *rows.shape[1:]), np.complex128)
+    kept = min(n, len(rows))
+    result[:kept] = rows[:kept]
+    return result[:, None].copy() if rows.ndim == 1 else result.reshape(n, result[0].size).copy()
+
+
+def _finished(columns: Array, like: Array, axis: int, scale: float) -> Array:
+    single = like.dtype in (np.dtype(np.float32), np.dtype(np.complex64))
+    rows = columns.copy().reshape((len(columns), *like.shape[1:]))
+    result = np.swapaxes(rows, 0, axis) * scale
+    if single:
+        return result.astype(np.complex64 if result.dtype.kind == "c" else np.float32)
+    return result
+
+
+def _scale(norm: str | None, n: int, inverse: bool) -> float:
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError('the norm should be "backward", "ortho" or "forward"')
+    if norm == "ortho":
+        return float(1 / np.sqrt(n))
+    return float(np.divide(1, n)) if (norm == "forward") != inverse else 1.0
+
+
+def fft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    rows = np.swapaxes(a, 0, axis)
+    n = len(rows) if n is None else int(n)
+    return _finished(_transform(_columns(rows, n)), rows, axis, _scale(norm, n, False))
+
+
+def ifft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    rows = np.swapaxes(a, 0, axis)
+    n = len(rows) if n is None else int(n)
+    result = np.conj(_transform(np.conj(_columns(rows, n))))
+    return _finished(result, rows, axis, _scale(norm, n, True))
+
+
+def rfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    rows = np.swapaxes(a, 0, axis)
+    n = len(rows) if n is None else int(n)
+    result = _transform(_columns(rows, n))[: n // 2 + 1]
+    result.imag[0] = 0
+    if n % 2 == 0:
+        result.imag[-1] = 0
+    return _finished(result, rows, axis, _scale(norm, n, False))
+
+
+def irfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    rows = np.swapaxes(a, 0, axis)
+    n = 2 * (len(rows) - 1) if n is None else int(n)
+    columns, half = _columns(rows, n), n // 2 + 1
+    columns[half:] = columns[n - half : 0 : -1]
+    columns[:half] = np.conj(columns[:half])
+    return _finished(_transform(columns).real, rows, axis, _scale(norm, n, True))
+
+
+def _axes(a: Array, axes: int | Sequence[int] | None) -> tuple[int, ...]:
+    if axes is None:
+        return tuple([axis for axis, _ in enumerate(np.asarray(a).shape)])
+    return (axes,) if is_scalar(axes) else tuple(axes)
+
+
+def _sizes(a: Array, s: Sequence[int] | None, axes: Sequence[int] | None) -> tuple[tuple, ...]:
+    """A length and an axis for each transform."""
+    if s is None:
+        return tuple([(None, axis) for axis in _axes(a, axes)])
+    chosen = _axes(a, None)[-len(s) :] if axes is None else _axes(a, axes)
+    if len(s) != len(chosen):
+        refuse("there must be one length for each axis")
+    pairs = zip(s, chosen)  # noqa: B905
+    return tuple([(np.shape(a)[axis] if n == -1 else n, axis) for n, axis in pairs])
+
+
+def fftn(a: Array, s: object = None, axes: object = None, norm: str | None = None) -> Array:
+    for n, axis in _sizes(a, s, axes)[::-1]:
+        a = fft(a, n, axis, norm)
+    return a
+
+
+def ifftn(a: Array, s: object = None, axes: object = None, norm: str | None = None) -> Array:
+    for n, axis in _sizes(a, s, axes)[::-1]:
+        a = ifft(a, n, axis, norm)
+    return a
+
+
+def rfftn(a: Array, s: object = None, axes: object = None, norm: str | None = None) -> Array:
+    sizes = _sizes(a, s, axes)
+    a = rfft(a, *sizes[-1], norm)
+    for n, axis in sizes[-2::-1]:
+        a = fft(a, n, axis, norm)
+    return a
+
+
+def irfftn(a: Array, s: object = None, axes: object = None, norm: str | None = None) -> Array:
+    sizes = _sizes(a, s, axes)
+    for n, axis in sizes[:-1]:
+        a = ifft(a, n, axis, norm)
+    return irfft(a, *sizes[-1], norm)
+
+
+def fft2(a: Array, s: object = None, axes: object = (-2, -1), norm: str | None = None) -> Array:
+    return fftn(a, s, axes, norm)
+
+
+def ifft2(a: Array, s: object = None, axes: object = (-2, -1), norm: str | None = None) -> Array:
+    return ifftn(a, s, axes, norm)
+
+
+def rfft2(a: Array, s: object = None, axes: object = (-2, -1), norm: str | None = None) -> Array:
+    return rfftn(a, s, axes, norm)
+
+
+def irfft2(a: Array, s: object = None, axes: object = (-2, -1), norm: str | None = None) -> Array:
+    return irfftn(a, s, axes, norm)
+
+
+def fftfreq(n: int, d: float = 1.0) -> Array:
+    step = 1.0 / (n * d)
+    if n < 0:
+        raise ValueError("negative dimensions are not allowed")
+    places = np.arange(n)
+    return np.where(2 * places < n, places, places - n) * step
+
+
+def rfftfreq(n: int, d: float = 1.0) -> Array:
+    return np.arange(n // 2 + 1) * (1.0 / (n * d))
+
+
+def fftshift(x: Array, axes: object = None) -> Array:
+    return np.roll(x, [np.shape(x)[axis] // 2 for axis in _axes(x, axes)], _axes(x, axes))
+
+
+def ifftshift(x: Array, axes: object = None) -> Array:
+    return np.roll(x, [-(np.shape(x)[axis] // 2) for axis in _axes(x, axes)], _axes(x, axes))
+
+
+FUNCTIONS = (
+    *(fft, ifft, rfft, irfft, fft2, ifft2, rfft2, irfft2, fftn, ifftn, rfftn, irfftn),
+    *(fftfreq, rfftfreq, fftshift, ifftshift),
+)
