@@ -57,19 +57,29 @@ def _as_grown(context: Context, items: Grown | list[Value], item: Item) -> Grown
                 context, dense.elementwise(context, [rows], [item.dtype], item.dtype, lambda x: x)
             )
         return Grown(rows, items.count, item.weak)
-    rows = views.uninitialised(context, [context.zero] * (item.rank + 1), item.dtype)
-    grown = Grown(rows, context.number(0), item.weak)
-    for each in items:
-        grown = _stored(context, grown, each)
-    return grown
+    # No prelude here: a path that has left its loop or function can call nothing.
+    if not items:
+        rows = views.uninitialised(context, [context.zero] * (item.rank + 1), item.dtype)
+        return Grown(rows, context.number(0), item.weak)
+    for each in items if item.rank else ():
+        _freeze(context, each)
+        for own, first in zip(each.shape, items[0].shape, strict=True):
+            same = context.builder.compare("eq", own, first)
+            context.require(same, NotImplementedError, "the arrays in a list must have one shape")
+    rows = dense.from_sequence(context, items, item.dtype)
+    return Grown(rows, context.number(len(items)), item.weak)
+
+
+def _freeze(context: Context, view: View) -> None:
+    """Python's list would hold the array itself, and show what is written to it later."""
+    for base in view.bases:
+        for each in (base, *context.state.aliases[base]):
+            context.freeze(each, LISTED)
 
 
 def _stored(context: Context, items: Grown, value: Number | View) -> Grown:
     if isinstance(value, View):
-        # Python's list would hold the array itself, and show what is written to it later.
-        for base in value.bases:
-            for each in (base, *context.state.aliases[base]):
-                context.freeze(each, LISTED)
+        _freeze(context, value)
     rows = context.call_prelude(folds.listed, items.rows, items.count, value)
     count = replace(items.count, wire=context.builder.plus(items.count.wire, 1))
     return Grown(rows, count, items.weak)

@@ -61,6 +61,13 @@ def total(items: list[object], start: object = 0) -> object:
     return sum((item for item in items), start)
 
 
+def total_of_rows(rows: Array, start: object) -> Array:
+    total = start + rows[0]
+    for row in rows[1:]:
+        total = total + row
+    return total
+
+
 def least(items: list[float]) -> float:
     return min(item for item in items)
 

@@ -1,17 +1,18 @@
 """`numpy.fft`, in double precision whatever it returns.
 
-The transformed axis comes first, so that each step runs along all the others at once.
+Several vectors are transformed at once, as the columns of a block that stays in the cache.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from .arrangements import is_scalar
+from .arrangements import as_rows, is_scalar
 from .refusal import refuse
 
 type Array = np.ndarray
 
+BLOCK = 4096  # elements
 LARGEST_RADIX = 61  # a length with a larger prime factor is transformed as a convolution
 
 
@@ -22,11 +23,6 @@ def _radix(length: int) -> int:
         if length % factor == 0:
             return factor
     return length
-
-
-def _roots(count: int, n: int) -> Array:
-    angles = np.arange(count) * (-2 * np.pi / n)
-    return np.cos(angles) + 1j * np.sin(angles)
 
 
 def _butterflies(source: Array, target: Array, roots: Array) -> None:
@@ -46,10 +42,10 @@ def _butterflies(source: Array, target: Array, roots: Array) -> None:
             target[:, k] = total * roots[np.arange(rest) * k, None]
 
 
-def _stockham(columns: Array) -> Array:
+def _stockham(columns: Array, roots: Array) -> Array:
     """The transform of each column, by steps that leave no permutation to undo."""
     n, width = columns.shape
-    values, roots = columns.flatten(), _roots(n, n)
+    values = columns.flatten()
     length, done = n, 1
     while length > 1:
         radix = _radix(length)
@@ -69,12 +65,18 @@ def _padded_length(n: int) -> int:
     return n if rest == 1 else 1 << (2 * n - 2).bit_length()
 
 
-def _transform(columns: Array) -> Array:
-    n, width = columns.shape
+def _plan(n: int) -> tuple[Array, Array]:
+    """The roots of unity, and Bluestein's chirp, which is empty if it is not needed."""
     length = _padded_length(n)
-    work, chirp = columns, np.zeros(0, np.complex128)
+    squares = np.arange(0 if length == n else n) ** 2 % (2 * n)
+    angles = np.arange(length) * (-2 * np.pi / length)
+    return np.cos(angles) + 1j * np.sin(angles), np.exp(squares * (-1j * np.pi / n))
+
+
+def _transform(columns: Array, roots: Array, chirp: Array) -> Array:
+    (n, width), length = columns.shape, len(roots)
+    work = columns
     if length != n:
-        chirp = np.exp(np.arange(n) ** 2 % (2 * n) * (-1j * np.pi / n))
         # The last column is what the others are convolved with.
         work = np.zeros((length, width + 1), np.complex128)
         work[:n, :width] = columns * chirp[:, None]
@@ -82,31 +84,12 @@ def _transform(columns: Array) -> Array:
         work[length - n + 1 :, width] = np.conj(chirp[:0:-1])
     # A loop, so that the steps are compiled once.
     for stage in range(1 if length == n else 2):
-        work = _stockham(work)
+        work = _stockham(work, roots)
         if length != n and stage == 0:
             work = np.conj(work[:, :width] * work[:, width, None])
         elif length != n:
             work = np.conj(work[:n]) * chirp[:, None] / length
     return work
-
-
-def _columns(rows: Array, n: int) -> Array:
-    """A matrix of `n` rows, cut short or filled with zeros."""
-    if n < 1:
-        raise ValueError("Invalid number of FFT data points specified")
-    result = np.zeros((n, *rows.shape[1:]), np.complex128)
-    kept = min(n, len(rows))
-    result[:kept] = rows[:kept]
-    return result[:, None].copy() if rows.ndim == 1 else result.reshape(n, result[0].size).copy()
-
-
-def _finished(columns: Array, like: Array, axis: int, scale: float) -> Array:
-    single = like.dtype in (np.dtype(np.float32), np.dtype(np.complex64))
-    rows = columns.copy().reshape((len(columns), *like.shape[1:]))
-    result = np.swapaxes(rows, 0, axis) * scale
-    if single:
-        return result.astype(np.complex64 if result.dtype.kind == "c" else np.float32)
-    return result
 
 
 def _scale(norm: str | None, n: int, inverse: bool) -> float:
@@ -117,36 +100,53 @@ def _scale(norm: str | None, n: int, inverse: bool) -> float:
     return float(np.divide(1, n)) if (norm == "forward") != inverse else 1.0
 
 
+def _along(
+    a: Array, n: int | None, axis: int, norm: str | None, inverse: bool, real: bool
+) -> Array:
+    """An inverse is the transform of the conjugate, conjugated."""
+    lanes = np.moveaxis(a, axis, -1)
+    given = lanes.shape[-1]
+    n = (2 * (given - 1) if real and inverse else given) if n is None else int(n)
+    if n < 1:
+        raise ValueError("Invalid number of FFT data points specified")
+    half, scale = n // 2 + 1, _scale(norm, n, inverse)
+    precision = np.float32 if lanes.real.dtype == np.float32 else np.float64
+    dtype = precision if real and inverse else np.result_type(precision, np.complex64)
+    result = np.empty((*lanes.shape[:-1], half if real and not inverse else n), dtype)
+    rows = lanes if lanes.ndim == 2 else as_rows(lanes.copy())
+    targets, kept = result if lanes.ndim == 2 else as_rows(result), min(n, given)
+    roots, chirp = _plan(n)
+    width = max(BLOCK // n, 4)
+    for start in range(0, len(rows), width):
+        block = rows[start : start + width, :kept].T
+        columns = np.zeros((n, block.shape[1]), np.complex128)
+        columns[:kept] = block
+        if real and inverse:
+            columns[half:] = np.conj(columns[n - half : 0 : -1])
+        done = _transform(np.conj(columns) if inverse else columns, roots, chirp)
+        done = done.real if real and inverse else np.conj(done) if inverse else done
+        targets[start : start + width] = done[: result.shape[-1]].T * scale
+    if real and not inverse:
+        targets.imag[:, 0] = 0
+        if n % 2 == 0:
+            targets.imag[:, -1] = 0
+    return result if axis in (-1, lanes.ndim - 1) else np.moveaxis(result, -1, axis).copy()
+
+
 def fft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    rows = np.swapaxes(a, 0, axis)
-    n = len(rows) if n is None else int(n)
-    return _finished(_transform(_columns(rows, n)), rows, axis, _scale(norm, n, False))
+    return _along(a, n, axis, norm, inverse=False, real=False)
 
 
 def ifft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    rows = np.swapaxes(a, 0, axis)
-    n = len(rows) if n is None else int(n)
-    result = np.conj(_transform(np.conj(_columns(rows, n))))
-    return _finished(result, rows, axis, _scale(norm, n, True))
+    return _along(a, n, axis, norm, inverse=True, real=False)
 
 
 def rfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    rows = np.swapaxes(a, 0, axis)
-    n = len(rows) if n is None else int(n)
-    result = _transform(_columns(rows, n))[: n // 2 + 1]
-    result.imag[0] = 0
-    if n % 2 == 0:
-        result.imag[-1] = 0
-    return _finished(result, rows, axis, _scale(norm, n, False))
+    return _along(a, n, axis, norm, inverse=False, real=True)
 
 
 def irfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    rows = np.swapaxes(a, 0, axis)
-    n = 2 * (len(rows) - 1) if n is None else int(n)
-    columns, half = _columns(rows, n), n // 2 + 1
-    columns[half:] = columns[n - half : 0 : -1]
-    columns[:half] = np.conj(columns[:half])
-    return _finished(_transform(columns).real, rows, axis, _scale(norm, n, True))
+    return _along(a, n, axis, norm, inverse=True, real=True)
 
 
 def _axes(a: Array, axes: int | Sequence[int] | None) -> tuple[int, ...]:

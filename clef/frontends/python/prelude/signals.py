@@ -8,8 +8,6 @@ from .refusal import refuse
 
 type Array = np.ndarray
 
-BLOCK = 2048  # so many results stay in the nearest cache while every tap is added to them
-
 
 def _positions(count: int) -> Array:
     """From -1 to 1, or the middle if there is only one."""
@@ -35,12 +33,9 @@ def bartlett(M: int) -> Array:
 
 def _add_shifted(result: Array, start: int, long: Array, short: Array) -> None:
     """Add the part of the full convolution that begins at `start`."""
-    for first in range(0, len(result), BLOCK):
-        last = min(first + BLOCK, len(result))
-        for tap in range(len(short)):
-            low = max(tap - start, first)
-            high = max(min(tap - start + len(long), last), low)
-            result[low:high] += short[tap] * long[low + start - tap : high + start - tap]
+    for tap in range(len(short)):
+        low, high = max(tap - start, 0), min(tap - start + len(long), len(result))
+        result[low:high] += short[tap] * long[low + start - tap : high + start - tap]
 
 
 def _convolution(one: Array, other: Array, mode: str, late: bool) -> Array:
