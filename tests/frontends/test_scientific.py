@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from programs.agreement import function_of
+from programs.agreement import agrees, function_of
 
 import clef
 from clef.hypergraph.errors import Refusal
@@ -88,6 +88,9 @@ CASES = {
     ],
     "np.hstack([1, a]), np.stack([b, 2]), np.atleast_2d(b), a.clip(max=b)": [(VECTOR, 0.5)],
     "tuple(np.split(a, 2, -1)), tuple(np.split(a, [1, b]))": [(MATRIX, 9), (VECTOR, 2)],
+    "np.expand_dims(a, (0, -1)), np.ascontiguousarray(a.T), a.mean(0, float), math.prod(a.shape)": [
+        (single(MATRIX), 0)
+    ],
     "np.kron(a, b), np.kron(b, a)": [(MATRIX, PLACES), (MATRIX.T, waves(2, 2))],
     "np.meshgrid(a, b, a[:2]), np.meshgrid(a, b, indexing='ij')": [(VECTOR, PLACES)],
     "np.triu_indices(a, b), np.tril_indices(a, b, 3), np.diag_indices(a)": [
@@ -168,13 +171,12 @@ REFUSED = {
 
 @pytest.fixture
 def returning(tmp_path):
-    header = "import numpy as np\nfrom numpy.lib.stride_tricks import sliding_window_view\n"
+    header = "import math, numpy as np\nfrom numpy.lib.stride_tricks import sliding_window_view\n"
     return lambda text: function_of(tmp_path / "f.py", f"{header}def kernel(a, b): return {text}")
 
 
 def check(function, cases, **how):
-    for number, case in enumerate(cases):
-        print("case", number)
+    for case in cases:
         is_single = any(getattr(each, "dtype", None) == np.float32 for each in case)
         assert_agrees(function, lambda case=case: case, rtol=1e-5 if is_single else 1e-10, **how)
 
@@ -206,3 +208,24 @@ def test_refusals_give_place_and_cause(returning, expression):
 def test_einsum_takes_its_operands_in_pairs_if_asked(returning, optimize, products):
     function = returning(f"np.einsum('ij,jk,kl->il', a, b, a, optimize={optimize})")
     assert names(clef.jit(function).graph(MATRIX, MATRIX.T)).count("contract") == products
+
+
+@agrees((HOLED, 3), (HOLED, 0))
+def test_errstate_changes_nothing(a, n):
+    total = a
+    for k in range(n):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if k == 1:
+                continue
+            part = 1 / a
+        total = total + part
+    return total
+
+
+def test_errstate_cannot_raise():
+    def strict(a):
+        with np.errstate(divide="raise"):
+            return 1 / a
+
+    with pytest.raises(Refusal, match="errstate"):
+        clef.jit(strict).graph(HOLED)

@@ -89,6 +89,8 @@ class _Sharing:
                 return self._block(body, shared=shared) | self._block(orelse, shared=shared)
             case ast.For() | ast.While():
                 return self._loop(node, shared=shared)
+            case ast.With(_, body):
+                return self._block(body, shared=shared)
             case ast.Return():
                 return False
         return shared or self._keeps(node)

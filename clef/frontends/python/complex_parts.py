@@ -40,7 +40,7 @@ _TAKE_COMPLEX = frozenset(
     column_stack split atleast_2d kron argwhere take_along_axis at select polyval correlate
     diagonal broadcast_to sliding_window_view tensordot trapezoid average
     slogdet matrix_power eigvalsh fft ifft irfft fft2 ifft2 irfft2 fftn ifftn irfftn
-    fftshift ifftshift""".split()  # noqa: SIM905
+    fftshift ifftshift ascontiguousarray""".split()  # noqa: SIM905
 )
 
 

@@ -58,7 +58,7 @@ CONSTRUCTS = {
     "Dict": "a dictionary", "Set": "a set", "SetComp": "a set", "DictComp": "a dictionary",
     "Yield": "yield", "YieldFrom": "yield",
     "Await": "await", "Starred": "unpacking with *",
-    "ClassDef": "a class", "Try": "try", "TryStar": "try", "With": "with", "Match": "match",
+    "ClassDef": "a class", "Try": "try", "TryStar": "try", "Match": "match",
     "Delete": "del of anything but a name", "AsyncFunctionDef": "async",
     "Attribute": "assignment to an attribute",
 }  # fmt: skip

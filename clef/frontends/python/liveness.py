@@ -130,6 +130,11 @@ class Liveness:
                 return self._reads(node.test) | arms[0] | arms[1]
             case ast.For() | ast.While():
                 return self._loop(node, live, self._block(node.orelse, live, broken, continued))
+            case ast.With(items, body):
+                live = self._block(body, live, broken, continued)
+                for item in items:
+                    live |= self._reads(item)
+                return live
             case ast.Break():
                 return broken
             case ast.Continue():

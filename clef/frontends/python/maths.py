@@ -98,5 +98,6 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     math.lcm: on_integers(routines.lcm),
     math.factorial: on_integers(routines.factorial),
     math.isclose: lambda c, a, b, **limits: c.call_prelude(routines.is_close, a, b, **limits),
+    math.prod: lambda c, values, **start: c.call_prelude(routines.product, values, **start),
     math.isqrt: on_integers(routines.isqrt),
 }

@@ -83,10 +83,14 @@ def _count(context: Context, view: View, axis: Value) -> Number:
     return Number(context.builder.times(*(view.shape[each] for each in axes)), INT, weak=True)
 
 
-def mean(context: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
+def mean(
+    context: Context, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = None
+) -> Value:
     view = dense.as_view(context, a)
-    dtype = view.dtype if view.dtype.kind in "fc" else FLOAT
-    total = _reduced(context, np.add, view, axis, dtype, keepdims)
+    chosen = creation.as_dtype(context, dtype, view.dtype if view.dtype.kind in "fc" else FLOAT)
+    if chosen.kind not in "fc":
+        context.refuse(f"a mean in {chosen} is not supported")
+    total = _reduced(context, np.add, view, axis, chosen, keepdims)
     return dense.apply_ufunc(context, np.divide, [total, _count(context, view, axis)])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import dense, indexing, numbers, views
+from clef.frontends.python import creation, dense, indexing, numbers, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import Axis, Value, View
 from clef.hypergraph.graph import Wire
@@ -41,8 +41,10 @@ def swap_axes(context: Context, a: Value, axis1: Value, axis2: Value) -> View:
 
 def expand_dims(context: Context, a: Value, axis: Value) -> View:
     view = dense.as_view(context, a)
-    (position,) = indexing.normalised_axes(context, (axis,), view.rank + 1)
-    return views.with_new_axes(context, view, position)
+    new = axis if isinstance(axis, tuple | list) else (axis,)
+    for position in sorted(indexing.normalised_axes(context, new, view.rank + len(new))):
+        view = views.with_new_axes(context, view, position)
+    return view
 
 
 def move_axis(context: Context, a: Value, source: Value, destination: Value) -> View:
@@ -198,6 +200,14 @@ def ravel(context: Context, a: Value) -> View:
     return _frozen_copy(context, view)
 
 
+def contiguous(context: Context, a: Value, dtype: Value = None) -> View:
+    view = dense.as_view(context, a)
+    result = replace(creation.array(context, view, dtype), row_major=True)
+    if result.dtype == view.dtype and not _is_nameless(context, view):
+        context.freeze_with_copy(view, result, "ascontiguousarray may or may not copy it; use copy")
+    return result
+
+
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.flip: flip,
     np.flipud: lambda context, m: flip(context, m, context.number(0)),
@@ -209,4 +219,5 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.squeeze: squeeze,
     np.reshape: reshape,
     np.ravel: ravel,
+    np.ascontiguousarray: contiguous,
 }

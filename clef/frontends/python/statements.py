@@ -112,6 +112,10 @@ class Statements(Expressions):
                 self._if(node, (), self.liveness.after[node])
             case ast.While() | ast.For():
                 self._loop(node)
+            case ast.With(items, body):
+                for item in items:
+                    self._silence(item)
+                self.block(body)
             case ast.Return(returned):
                 self.bind(RETURNED, returned and self.expression(returned))
                 self.leave(Exit.RETURN)
@@ -135,6 +139,16 @@ class Statements(Expressions):
                 pass
             case _:
                 self.unsupported(node)
+
+    def _silence(self, item: ast.withitem) -> None:
+        """Compiled code gives no warnings anyway."""
+        match item:
+            case ast.withitem(ast.Call(function, []) as call, None):
+                if self.expression(function) is np.errstate:
+                    modes = self.keywords(call).values()
+                    if all(isinstance(e, str) and e in ("ignore", "warn") for e in modes):
+                        return
+        self.refuse("with is not supported, except for an np.errstate that ignores or warns")
 
     def is_jit(self, decorator: ast.expr) -> bool:
         """Whether a decorator asks only for compiling, which is what is happening."""

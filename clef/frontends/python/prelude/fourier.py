@@ -1,6 +1,6 @@
 """`numpy.fft`, in double precision whatever it returns.
 
-Several vectors are transformed at once, as the columns of a block that stays in the cache.
+The steps are loops over numbers, which read each element once and are quick to compile.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from .refusal import refuse
 
 type Array = np.ndarray
 
-BLOCK = 4096  # elements
 LARGEST_RADIX = 61  # a length with a larger prime factor is transformed as a convolution
 
 
@@ -26,35 +25,39 @@ def _radix(length: int) -> int:
 
 
 def _butterflies(source: Array, target: Array, roots: Array) -> None:
-    """Split each transform into one for each row of `source`. `roots` are of its length."""
-    radix, rest, _ = source.shape
+    """Split each of `done` transforms into one for each row of `source`."""
+    radix, rest, done = source.shape
     if radix == 4:
-        a, b, c, d = source[0], source[1], source[2], source[3]
-        target[:, 0] = (a + c) + (b + d)
-        target[:, 1] = ((a - c) - 1j * (b - d)) * roots[:rest, None]
-        target[:, 2] = ((a + c) - (b + d)) * roots[: 2 * rest : 2, None]
-        target[:, 3] = ((a - c) + 1j * (b - d)) * roots[: 3 * rest : 3, None]
+        for p in range(rest):
+            first, second, third = roots[p * done], roots[2 * p * done], roots[3 * p * done]
+            for q in range(done):
+                a, b, c, d = source[0, p, q], source[1, p, q], source[2, p, q], source[3, p, q]
+                turned = complex((b - d).imag, (d - b).real)
+                target[p, 0, q] = (a + c) + (b + d)
+                target[p, 1, q] = ((a - c) + turned) * first
+                target[p, 2, q] = ((a + c) - (b + d)) * second
+                target[p, 3, q] = ((a - c) - turned) * third
     else:
-        for k in range(radix):
-            total = source[0].copy()
-            for j in range(1, radix):
-                total += source[j] * roots[j * k % radix * rest]
-            target[:, k] = total * roots[np.arange(rest) * k, None]
+        for p in range(rest):
+            for k in range(radix):
+                for q in range(done):
+                    total, power = source[0, p, q], 0
+                    for j in range(1, radix):
+                        power += k if power + k < radix else k - radix
+                        total += source[j, p, q] * roots[power * rest * done]
+                    target[p, k, q] = total * roots[k * p * done]
 
 
-def _stockham(columns: Array, roots: Array) -> Array:
-    """The transform of each column, by steps that leave no permutation to undo."""
-    n, width = columns.shape
-    values = columns.flatten()
-    length, done = n, 1
-    while length > 1:
-        radix = _radix(length)
-        length //= radix
+def _stockham(values: Array, roots: Array) -> Array:
+    """The transform of a vector, by steps that leave no permutation to undo."""
+    rest, done = len(values), 1
+    while rest > 1:
+        radix = _radix(rest)
+        rest //= radix
         following = np.empty_like(values)
-        source = values.reshape(radix, length, done * width)
-        _butterflies(source, following.reshape(length, radix, done * width), roots[::done])
+        _butterflies(values.reshape(radix, rest, done), following.reshape(rest, radix, done), roots)
         values, done = following, done * radix
-    return values.reshape(n, width).copy()
+    return values
 
 
 def _padded_length(n: int) -> int:
@@ -73,22 +76,23 @@ def _plan(n: int) -> tuple[Array, Array]:
     return np.cos(angles) + 1j * np.sin(angles), np.exp(squares * (-1j * np.pi / n))
 
 
-def _transform(columns: Array, roots: Array, chirp: Array) -> Array:
-    (n, width), length = columns.shape, len(roots)
-    work = columns
-    if length != n:
-        # The last column is what the others are convolved with.
-        work = np.zeros((length, width + 1), np.complex128)
-        work[:n, :width] = columns * chirp[:, None]
-        work[:n, width] = np.conj(chirp)
-        work[length - n + 1 :, width] = np.conj(chirp[:0:-1])
-    # A loop, so that the steps are compiled once.
-    for stage in range(1 if length == n else 2):
-        work = _stockham(work, roots)
-        if length != n and stage == 0:
-            work = np.conj(work[:, :width] * work[:, width, None])
-        elif length != n:
-            work = np.conj(work[:n]) * chirp[:, None] / length
+def _transform(values: Array, roots: Array, chirp: Array) -> Array:
+    """`values` has as many elements as `roots`. With a chirp, only as many as it has count."""
+    n, length = len(chirp), len(roots)
+    work, waiting = values.copy(), np.zeros(length if n > 0 else 0, np.complex128)
+    for k in range(n):
+        work[k] *= chirp[k]
+        waiting[k] = waiting[-k] = np.conj(chirp[k])
+    # A loop, so that the steps are compiled once for the three transforms of a convolution.
+    for stage in range(3 if n > 0 else 1):
+        work = _stockham(work, roots).copy()
+        for k in range(len(waiting)):
+            if stage == 0:
+                work[k], waiting[k] = waiting[k], work[k]
+            elif stage == 1:
+                work[k] = np.conj(work[k] * waiting[k])
+            elif k < n:
+                work[k] = np.conj(work[k]) * chirp[k] / length
     return work
 
 
@@ -116,20 +120,17 @@ def _along(
     rows = lanes if lanes.ndim == 2 else as_rows(lanes.copy())
     targets, kept = result if lanes.ndim == 2 else as_rows(result), min(n, given)
     roots, chirp = _plan(n)
-    width = max(BLOCK // n, 4)
-    for start in range(0, len(rows), width):
-        block = rows[start : start + width, :kept].T
-        columns = np.zeros((n, block.shape[1]), np.complex128)
-        columns[:kept] = block
-        if real and inverse:
-            columns[half:] = np.conj(columns[n - half : 0 : -1])
-        done = _transform(np.conj(columns) if inverse else columns, roots, chirp)
-        done = done.real if real and inverse else np.conj(done) if inverse else done
-        targets[start : start + width] = done[: result.shape[-1]].T * scale
-    if real and not inverse:
-        targets.imag[:, 0] = 0
-        if n % 2 == 0:
-            targets.imag[:, -1] = 0
+    for at in range(len(rows)):
+        values = np.zeros(len(roots), np.complex128)
+        values[:kept] = np.conj(rows[at, :kept]) if inverse else rows[at, :kept]
+        for k in range(half, n if real and inverse else half):
+            values[k] = np.conj(values[n - k])
+        done = _transform(values, roots, chirp)[: result.shape[-1]]
+        targets[at] = (
+            done.real if real and inverse else np.conj(done) if inverse else done
+        ) * scale
+        if real and not inverse:
+            targets.imag[at, 0] = targets.imag[at, -1 if n % 2 == 0 else 0] = 0
     return result if axis in (-1, lanes.ndim - 1) else np.moveaxis(result, -1, axis).copy()
 
 

@@ -14,6 +14,12 @@ def total(values: np.ndarray, start: float) -> float:
     return start
 
 
+def product(values: np.ndarray, /, *, start: float = 1) -> float:
+    for value in values:
+        start = start * value
+    return start
+
+
 def largest(values: np.ndarray) -> float:
     if len(values) == 0:
         raise ValueError("max() iterable argument is empty")
