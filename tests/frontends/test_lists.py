@@ -45,7 +45,7 @@ def test_a_list_for_each_iteration(a):
         items, count = [], 0
         for x in row:
             items.append(x + count)
-            count += 1
+            count += 2
         table.append(np.array(items))
     return np.vstack(table)
 

@@ -1,5 +1,7 @@
 """Sorting, statistics, transforms and matrix functions against NumPy, with their edge cases."""
 
+import re
+
 import numpy as np
 import pytest
 from programs.agreement import agrees, function_of
@@ -49,7 +51,9 @@ CASES = {
         (HOLED[3:8], 0.75), (VECTOR[:1], 0.5), (PLACES, np.float32(0.3)),
     ],
     "np.percentile(a, [5, b], 1, keepdims=True), np.percentile(a, b, -1)": [(CUBE, 50)],
-    "np.percentile(a, b, keepdims=True), np.median(a)": [(single(noise(5, 8)), 10), (MATRIX, [1, 9])],
+    "np.percentile(a, b, keepdims=True), np.median(a)": [
+        (single(noise(5, 8)), 10), (MATRIX, [1, 9])
+    ],
     "np.average(a, 1, b), np.average(a, weights=a * a), np.average(a, -1, keepdims=True)": [
         (CUBE, VECTOR[:3]), (CUBE.astype(np.int8), PLACES[:3]), (CUBE, np.zeros(3)), (CUBE, VECTOR)
     ],
@@ -122,7 +126,7 @@ CASES = {
         (CUBE, MATRIX), (CUBE, MATRIX[:1]), (CUBE, waves(3, 4))
     ],
     "np.einsum('ab,pq,qb->pa', a, b, b.T @ a, optimize=True)": [(MATRIX, MATRIX.astype(np.int8))],
-    "np.fft.fft(a)": [(waves(n), 0) for n in (24, 1, 2, 67, 35)] + [(NONE, 0), (single(noise(8)), 0)],
+    "np.fft.fft(a)": [(waves(n), 0) for n in (24, 1, 2, 67, 35, 0)] + [(single(noise(8)), 0)],
     "np.fft.ifft(a, b, 0, 'ortho')": [(waves(5, 2, 3), 4), (waves(5, 2), 7), (waves(3, 0), 3)],
     "np.fft.rfft(a, b), np.fft.irfft(a + 1j, b, norm='forward')": [
         (noise(2, 8), n) for n in (None, 5, 1, 2, 12, 0)
@@ -132,7 +136,8 @@ CASES = {
         (MATRIX, 4), (VECTOR, 5), (VECTOR, 0)
     ],
     "np.linalg.solve(a, b)": [
-        (noise(2, 3, 3), noise(3)), (noise(2, 1, 2, 2), noise(3, 2, 1)), (noise(2, 2), noise(3, 2, 2))
+        (noise(2, 3, 3), noise(3)), (noise(2, 1, 2, 2), noise(3, 2, 1)),
+        (noise(2, 2), noise(3, 2, 2)),
     ],
     "np.linalg.inv(a), np.linalg.cholesky(a @ np.swapaxes(a, 1, 2))": [(noise(2, 3, 3), 0)],
     "tuple(np.linalg.slogdet(a)), np.linalg.det(a)": [
@@ -145,14 +150,15 @@ CASES = {
     ],
     "np.linalg.eigvalsh(a, 'U')": [(waves(3, 3), 0)],
     "np.linalg.lstsq(a, b)": [
-        (noise(6, 3), noise(6)), (noise(2, 4), noise(2, 2)), (single(noise(4, 2)), single(noise(4))),
+        (noise(6, 3), noise(6)), (noise(2, 4), noise(2, 2)),
         (np.zeros((3, 2)), noise(3)), (noise(3, 2), noise(4)), (np.zeros((0, 2)), NONE),
-        (noise(3, 2) * 1e-200, noise(3)),
+        (noise(3, 2) * 1e-200, noise(3)), (single(noise(4, 2)), single(noise(4))),
     ],
     "np.linalg.lstsq(a, b)[:3], np.linalg.matrix_rank(a)": [(noise(6, 2) @ noise(2, 4), noise(6))],
     "np.linalg.pinv(a), np.linalg.svd(a, compute_uv=False)": [(noise(4, 2), 0), (MATRIX, 0)],
     "np.polyfit(a, b, 2)": [(VECTOR, noise(7)), (PLACES + np.arange(4), noise(4, 2))],
 }  # fmt: skip
+LONG = "linalg|polyfit|percentile|rfft|ifft"  # these take a second or more to translate
 
 REFUSED = {
     "np.linalg.svd(a)": "compute_uv",
@@ -181,15 +187,15 @@ def check(function, cases, **how):
         assert_agrees(function, lambda case=case: case, rtol=1e-5 if is_single else 1e-10, **how)
 
 
-@pytest.mark.parametrize("expression", CASES)
+@pytest.mark.parametrize("expression", [each for each in CASES if not re.search(LONG, each)])
 def test_the_first_case_in_the_interpreter(returning, expression):
     check(returning(expression), CASES[expression][:1], stages=("source",), native=False)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("expression", CASES)
-def test_the_other_cases_in_the_interpreter(returning, expression):
-    check(returning(expression), CASES[expression][1:], stages=("source",), native=False)
+def test_every_case_in_the_interpreter(returning, expression):
+    check(returning(expression), CASES[expression], stages=("source",), native=False)
 
 
 @pytest.mark.slow

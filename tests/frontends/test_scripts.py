@@ -89,14 +89,14 @@ REFUSED = {
     "print(n % 2**64)": "beyond 64 bits",
     "a = np.ones((2, n)); b = a.T.ravel(); b[0] = 2": "may or may not share memory",
     "a = np.ones(n); b = a[::2].ravel(); a[0] = 2": "may or may not share memory",
-    "b = (np.arange(6).reshape(2, 3).T + 1).ravel(); b[0] = 2": "may or may not share memory",
+    "a = np.arange(6).reshape(2, 3).T + 1; b = a.ravel(); b[0] = 2": "may or may not share memory",
     "a = np.ones((2, n)); b = (a + 1).T.ravel()\n"
     "for i in range(n): a[0] += b[0]; b = a.T.ravel()": "may or may not share memory",
     "print(np.ones(n)[0, ...])": "no dimensions",
     "z = zip(range(n))\nfor _ in z: pass\nfor _ in z: pass": "uses up the iterator",
     "def f(): return f()\nf()": "calls itself on every path",
     "print(f'{n:,}')": "the format ','",
-    "np.diff(np.ones(n), prepend=0)": "wrong call of diff",
+    "np.diff(np.ones(n), before=0)": "wrong call of diff",
 }
 
 

@@ -13,7 +13,7 @@ from clef.frontends.python.flow import RETURNED
 from clef.frontends.python.liveness import liveness_of, parameter_names
 from clef.frontends.python.outlines import Summary
 from clef.frontends.python.outside import Attributes, Cells, has_array, snapshot
-from clef.frontends.python.prelude import arrays, elements, floats
+from clef.frontends.python.prelude import arrays, butterflies, elements, floats, quicksort
 from clef.frontends.python.source import read_function
 from clef.frontends.python.statements import Statements
 from clef.frontends.python.values import Closure, Frame, Value, assigned_value, describe
@@ -23,8 +23,8 @@ type Definition = ast.FunctionDef | ast.Lambda
 type Namespace = Mapping[str, Any]
 
 _PRELUDE = floats.__name__.rpartition(".")[0]
-# Calls of the printing code are many and its loops are long, so it is not inlined.
-_PRINTING = (arrays.__file__, floats.__file__, elements.__file__)
+# Calls of this code are many and its loops are long, so it is not inlined. It cannot fail.
+_TRUSTED = [each.__file__ for each in (arrays, floats, elements, butterflies, quicksort)]
 
 
 class RestartError(Exception):
@@ -140,9 +140,10 @@ class Calls(Statements):
         return self._enter(closure, dict(zip(parameter_names(closure.node), values, strict=True)))
 
     def _enter(self, closure: Closure, arguments: dict[str, Value]) -> Value:
-        printing = closure.frame.source.name in _PRINTING
-        if printing or closure.node in self.unit.recursive:
-            return self.outlined(closure, arguments, trusted=printing)
+        is_private = getattr(closure.node, "name", "").startswith("_")
+        trusted = closure.frame.source.name in _TRUSTED and not is_private
+        if trusted or closure.node in self.unit.recursive:
+            return self.outlined(closure, arguments, trusted=trusted)
         if closure.node in self._active:
             self.unit.recursive.add(closure.node)
             raise RestartError

@@ -1,4 +1,4 @@
-"""Recursive helpers and the printing code, which become functions of the hypergraph."""
+"""Recursive helpers and the long routines of the prelude, as functions of the hypergraph."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ from clef.frontends.python.values import (
 )
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Function, Wire
-from clef.hypergraph.types import I64
+from clef.hypergraph.types import I64, Array, Type, element_of
 
 DEEPEST_RECURSION = 10_000
 _MOST_SIGNATURES = 24
@@ -104,9 +104,10 @@ class Translator(Calls):
         types = [*(wire.type for wire in old), *summary.carried.values()]
         attributes = {"callee": summary.name}
         if trusted:
-            zeros = [builder.constant(0, type_) for type_ in summary.carried.values()]
             outputs: Sequence[Wire] = builder.branch(
-                failed, lambda: old + zeros, lambda: builder.add("call", sent, types, attributes)
+                failed,
+                lambda: [*old, *map(self._blank, summary.carried.values())],
+                lambda: builder.add("call", sent, types, attributes),
             )
         else:
             depth = builder.select(failed, DEEPEST_RECURSION, builder.plus(self.depth, 1))
@@ -119,6 +120,14 @@ class Translator(Calls):
         carried = dict(zip(summary.carried, outputs[len(written) :], strict=True))
         bases = dict(zip(summary.bases, inputs.bases, strict=True))
         return boundary.instantiate(carried, bases)[RETURNED]
+
+    def _blank(self, type_: Type) -> Wire:
+        """What stands for a result of a call that was skipped: zero, or an empty array."""
+        builder, zero = self.builder, self.builder.constant(0, element_of(type_))
+        if not isinstance(type_, Array):
+            return zero
+        body = builder.region([I64] * type_.rank, lambda *_: [zero])
+        return builder.add("tabulate", [self.zero] * type_.rank, [type_], None, [body])[0]
 
     def _mirrors(
         self, passed: Sequence[Base], written: Sequence[Resource]

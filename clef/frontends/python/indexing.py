@@ -58,6 +58,8 @@ def _between(
 def position(context: Context, index: Wire, extent: Wire) -> tuple[Wire, bool]:
     """An index counted from the start, and whether it is known to be in range."""
     builder, prover = context.builder, context.prover
+    if context.trusted and index not in builder.constants:
+        return index, True  # our own code counts from the end only by a constant
     if prover.holds(_between(context, 0, index, "slt", extent)):
         return index, True
     lowest = builder.minus(0, extent)

@@ -5,7 +5,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .arrangements import as_rows, atleast_1d, is_scalar
 from .composites import strong
-from .ordering import arrange
+from .quicksort import arrange
 from .refusal import refuse
 
 type Array = np.ndarray

@@ -6,7 +6,7 @@ There are no eigenvectors or singular vectors, since their signs would not be LA
 import numpy as np
 
 from .linalg import conjugate, each_matrix, inexact, square
-from .ordering import arrange
+from .quicksort import arrange
 from .refusal import refuse
 
 type Array = np.ndarray
