@@ -85,7 +85,7 @@ def free_names(node: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
 
 class Liveness:
     def __init__(self, node: ast.FunctionDef | ast.Lambda | ast.Module) -> None:
-        self.body = body_of(node)
+        self.node, self.body = node, body_of(node)
         assigned, declared = frozenset(assigned_names(self.body)), declared_names(node)
         self.globals = declared.globals
         if isinstance(node, ast.Module):
@@ -130,6 +130,11 @@ class Liveness:
                 return self._reads(node.test) | arms[0] | arms[1]
             case ast.For() | ast.While():
                 return self._loop(node, live, self._block(node.orelse, live, broken, continued))
+            case ast.With(items, body):
+                live = self._block(body, live, broken, continued)
+                for item in items:
+                    live |= self._reads(item)
+                return live
             case ast.Break():
                 return broken
             case ast.Continue():

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from clef.frontends.python import (
+    appending,
     complex_parts,
     comprehensions,
     indexing,
@@ -103,12 +104,18 @@ class Statements(Expressions):
                     self.assign(target, self.expression(annotated))
             case ast.AugAssign():
                 self._update(node)
+            case ast.Expr() if appending.append(self, self.liveness.node, node):
+                pass
             case ast.Expr(value):
                 self.expression(value)
             case ast.If():
                 self._if(node, (), self.liveness.after[node])
             case ast.While() | ast.For():
                 self._loop(node)
+            case ast.With(items, body):
+                for item in items:
+                    self._silence(item)
+                self.block(body)
             case ast.Return(returned):
                 self.bind(RETURNED, returned and self.expression(returned))
                 self.leave(Exit.RETURN)
@@ -132,6 +139,16 @@ class Statements(Expressions):
                 pass
             case _:
                 self.unsupported(node)
+
+    def _silence(self, item: ast.withitem) -> None:
+        """Compiled code gives no warnings anyway."""
+        match item:
+            case ast.withitem(ast.Call(function, []) as call, None):
+                if self.expression(function) is np.errstate:
+                    modes = self.keywords(call).values()
+                    if all(isinstance(e, str) and e in ("ignore", "warn") for e in modes):
+                        return
+        self.refuse("with is not supported, except for an np.errstate that ignores or warns")
 
     def is_jit(self, decorator: ast.expr) -> bool:
         """Whether a decorator asks only for compiling, which is what is happening."""
