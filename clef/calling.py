@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ _C_TYPES: dict[Type, Any] = {
 _MEMREF = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64]
 
 _libc = ctypes.CDLL(None)
-_libc.free.argtypes, _libc.free.restype = [ctypes.c_void_p], None
 # It is quicker to copy so small a result than to give it an owner.
 _MOST_COPIED_BYTES = 4096
 _Copied = ctypes.c_char * _MOST_COPIED_BYTES
 
 # The program's own results, or None if its guard refused the arguments.
 type Outputs = list[Any] | None
+type _Free = Callable[[int], None]
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,10 @@ def placed(array: np.ndarray, *, strided: bool) -> tuple[np.ndarray, list[int]]:
 class _Allocation:
     """Memory that native code allocated, which is freed with the last array that uses it."""
 
-    __slots__ = ("__array_interface__", "_address")
+    __slots__ = ("__array_interface__", "_address", "_free")
 
-    def __init__(self, address: int, shape: Sequence[int], dtype: np.dtype) -> None:
-        self._address = address
+    def __init__(self, free: _Free, address: int, shape: Sequence[int], dtype: np.dtype) -> None:
+        self._address, self._free = address, free
         self.__array_interface__ = {
             "data": (address, False),
             "shape": tuple(shape),
@@ -108,19 +109,19 @@ class _Allocation:
             "version": 3,
         }
 
-    def __del__(self, free: Callable[[int], None] = _libc.free) -> None:
-        free(self._address)
+    def __del__(self) -> None:
+        self._free(self._address)
 
 
-def _adopted(address: int, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+def _adopted(free: _Free, address: int, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
     if (size := math.prod(shape) * dtype.itemsize) > _MOST_COPIED_BYTES:
-        return np.asarray(_Allocation(address, shape, dtype))
+        return np.asarray(_Allocation(free, address, shape, dtype))
     array = (
         np.ndarray(shape, dtype, _Copied.from_address(address)).copy()
         if size
         else np.empty(shape, dtype)
     )
-    _libc.free(address)
+    free(address)
     return array
 
 
@@ -135,6 +136,7 @@ class NativeCode:
 
             self._serving = Launcher(library, ptx).serving
         self._library, self._entry = library, library[ENTRY]
+        self._adopted = partial(_adopted, native.share_spares(library))
         self._launches = bool(ptx)
         self._strided = [storage.unit_strides is not None for storage in arguments.signature[1]]
         types = [_C_TYPES[type_] for type_ in convention.numbers]
@@ -160,7 +162,7 @@ class NativeCode:
             _libc.fflush(None)
         if status == GUARD_FAILED:
             return None
-        outputs = convention.outputs(integers, floats, _adopted)
+        outputs = convention.outputs(integers, floats, self._adopted)
         convention.raise_failure(status)
         return outputs
 
@@ -183,7 +185,7 @@ class NativeCode:
             status = enter(ctypes.py_object(given), results := buffer())
             if status == GUARD_FAILED:
                 return None
-            outputs = convention.outputs(words := layout.unpack(results), words, _adopted)
+            outputs = convention.outputs(words := layout.unpack(results), words, self._adopted)
             if status:
                 convention.raise_failure(status)
             return outputs

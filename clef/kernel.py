@@ -73,6 +73,8 @@ class Kernel:
         return _validated(self._choices)
 
     def __call__(self, *given: Any, **named: Any) -> Any:
+        if not named and len(given) < self._function.__code__.co_argcount:
+            given = _with_defaults(self._function, given)
         if not named and (result := self._shortcut(given)) is not MISSED:
             return result
         values = parameter_values(self._function, given, named)
@@ -180,6 +182,11 @@ class Kernel:
         arguments = self._arguments(values, made.reads)
         outputs = interpreting.interpret(made.graph, graph, arguments)
         return _rebuilt(made.rebuild, outputs, arguments)
+
+
+def _with_defaults(function: FunctionType, given: tuple[Any, ...]) -> tuple[Any, ...]:
+    missing, defaults = function.__code__.co_argcount - len(given), function.__defaults__ or ()
+    return given + defaults[-missing:] if missing <= len(defaults) else given
 
 
 def _loaded(compiled: Compiled, reads: Reads, arguments: Arguments, ptx: str = "") -> _Version:

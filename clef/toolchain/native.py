@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clef.toolchain import host
+from clef.toolchain.cache import cached
 from clef.toolchain.lowering import (
     Command,
     code_generation_command,
@@ -26,20 +27,27 @@ _START = {
         "call __libc_start_main@PLT; hlt"
     ),
 }
+# The slots of spares.ll. They are never freed, since an array may outlive this module.
+_spares = (ctypes.c_void_p * 4)()
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_spares))
 
 
 def compile_library(
     mlir: str, output: Path, processor: str = "native", *, launches: bool = False
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix="clef-") as folder:
-        # Without -Bsymbolic, a function named like one of libc's would call libc's instead.
-        kind: Command = ["-shared", "-Bsymbolic", "-z", "defs"]
-        tools = find_tools()
-        if launches:
-            kind.append(service := Path(folder, "service.o"))
-            text = Path(__file__).with_name("service.ll").read_text(encoding="utf-8")
-            run_piped([code_generation_command(tools, service, processor)], text)
-        _compile(tools, mlir, output, kind, processor)
+    # Without -Bsymbolic, a function named like one of libc's would call libc's instead.
+    kind: Command = ["-shared", "-Bsymbolic", "-z", "defs", "--wrap=malloc", "--wrap=free"]
+    kind += [_object(name, processor) for name in ("spares.ll", *["service.ll"] * launches)]
+    _compile(find_tools(), mlir, output, kind, processor)
+
+
+def _object(name: str, processor: str) -> Path:
+    def build(path: Path) -> bool:
+        text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+        run_piped([code_generation_command(find_tools(), path, processor)], text)
+        return True
+
+    return cached([name, processor], ".o", build)
 
 
 def compile_executable(
@@ -79,6 +87,14 @@ def load_library(path: Path) -> ctypes.CDLL:
         return ctypes.CDLL(str(path.absolute()))
     except OSError as error:
         raise ToolError(f"cannot load native code: {error}") from error
+
+
+def share_spares(library: ctypes.CDLL) -> Callable[[int], None]:
+    """Let a kernel reuse the large blocks that others have freed. Gives its `free`."""
+    ctypes.c_void_p.in_dll(library, "clef.spares").value = ctypes.addressof(_spares)
+    free = library["__wrap_free"]
+    free.argtypes, free.restype = [ctypes.c_void_p], None
+    return free
 
 
 def set_threads(library: ctypes.CDLL, count: int | None) -> None:

@@ -127,7 +127,9 @@ def _is_nameless(context: Context, view: View) -> bool:
 
 def _frozen_copy(context: Context, view: View) -> View:
     """Where no write follows, it does not matter whether NumPy copies."""
-    result = views.flattened(context, view)
+    # A copy by rows needs no division to find each element.
+    result = _as_vector(context, views.copy(context, view))
+    assert result
     context.freeze_with_copy(view, result, _RESHAPED)
     return result
 

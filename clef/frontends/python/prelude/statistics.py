@@ -34,19 +34,24 @@ def _even_edges(values: Array, count: int, span: tuple[float, float] | None) -> 
 
 
 def _add_evenly(totals: Array, edges: Array, values: Array, weights: Array | None) -> None:
-    low, high, last = edges[0], edges[-1], len(totals) - 1
+    """All the places are found first, which threads and lanes can do. Outsiders get one more."""
+    count = len(edges) - 1
+    if count < 1:
+        return
+    low, high = edges[0], edges[count]
     width = np.float64(high) - np.float64(low)
+    places = np.empty(len(values), np.int64)
     for at in range(len(values)):
         x = edges.dtype.type(values[at])
-        if low <= x <= high:
-            guess = np.int64((np.float64(x) - low) / width * len(totals))
-            place = min(max(int(guess), 0), last)
-            # Rounding may put the guess one out. The edges themselves decide.
-            if x < edges[place]:
-                place -= 1
-            elif place < last and x >= edges[place + 1]:
-                place += 1
-            totals[place] += 1 if weights is None else weights[at]
+        guess = int(np.int64((np.float64(x) - low) / width * count))
+        place = min(max(guess, 0), count - 1)
+        # Rounding may put the guess one out. The edges themselves decide.
+        step = int((x >= edges[place + 1]) & (place < count - 1)) - int(x < edges[place])
+        places[at] = place + step if (low <= x) & (x <= high) else count
+    sums = np.zeros(count + 1, totals.dtype)
+    for at in range(len(values)):
+        sums[min(max(int(places[at]), 0), count)] += 1 if weights is None else weights[at]
+    totals[:] = sums[: len(totals)]
 
 
 def _add_by_search(totals: Array, edges: Array, values: Array, weights: Array | None) -> None:
