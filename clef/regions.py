@@ -10,7 +10,7 @@ from clef.hypergraph.errors import Location
 from clef.hypergraph.estimate import FIRE_TOGETHER, MAY_COPY, firing_together, independent_outputs
 from clef.hypergraph.extract.egraph import EGraph
 from clef.hypergraph.graph import NOWHERE, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, LOOPS, STRIPS
+from clef.hypergraph.operations import DENSE, LOOPS, STRIPS, WORK
 from clef.hypergraph.schedule.gpu.passes import kernels_of
 from clef.hypergraph.sites import DECLINED, PLACED, REALIZATION
 from clef.hypergraph.types import Vector
@@ -50,6 +50,10 @@ def describe_regions(
             features[op.location].add("threads")
         elif any(isinstance(wire.type, Vector) for wire in (*op.inputs, *op.outputs)):
             features[op.location].add("simd")
+    for call in (op for op in scheduled.walk() if WORK in op.attributes):
+        # Its code is shared, and has the place of the first product that needed it.
+        first = scheduled.function(call.attributes["callee"]).body.ops[-1].location
+        features[call.location] |= features[first]
     for strips in (op for op in scheduled.walk() if STRIPS in op.attributes):
         for op in strips.regions[0].walk():
             features[op.location] |= features[strips.location] & {"threads"}

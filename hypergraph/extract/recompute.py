@@ -18,6 +18,8 @@ from clef.hypergraph.types import Array
 
 # A body is put in at most this many places, which bounds the size of the code.
 MOST_COPIES = 16
+# How much faster a map runs by itself than inside a loop that has no lanes or threads.
+_WITH_LANES = 8
 
 
 class _Site(NamedTuple):
@@ -50,7 +52,8 @@ def choose_recomputation(egraph: EGraph, pricing: Pricing, terms: Terms) -> None
                 copies = _copies(
                     pricing, terms, node, term, {user: sites[user] for user in applied}
                 )
-                if _is_worth_it(pricing, terms, term, copies, overwritten):
+                in_order = all(_is_in_order(egraph, pricing, user) for user in applied)
+                if _is_worth_it(pricing, terms, term, copies, overwritten, in_order=in_order):
                     terms.nodes.update({user: new for user, new in applied.items() if new})
                     passed = copies
         for child in node.children:
@@ -77,6 +80,12 @@ def _is_reshaped(terms: Terms, read: int) -> bool:
     """Its divisions vanish if it reads memory, and keep a fused body off the lanes."""
     at = [*terms.items(terms.nodes[read].children[1])]
     return len(at) > 1 and terms.nodes[at[-1]].head == "RemUI"
+
+
+def _is_in_order(egraph: EGraph, pricing: Pricing, read: int) -> bool:
+    region, indices = pricing.reach[read]
+    control = pricing.terms.controls.get(region) if region is not None and not indices else None
+    return bool(control and control.kind in ("for", "loop") and region not in egraph.dense)
 
 
 def _copies(
@@ -107,7 +116,13 @@ def _body(pricing: Pricing, terms: Terms, term: int) -> Iterator[Node]:
 
 
 def _is_worth_it(
-    pricing: Pricing, terms: Terms, term: int, copies: _Sites, overwritten: dict[int, int]
+    pricing: Pricing,
+    terms: Terms,
+    term: int,
+    copies: _Sites,
+    overwritten: dict[int, int],
+    *,
+    in_order: bool,
 ) -> bool:
     if len(copies) > MOST_COPIES:
         return False
@@ -123,7 +138,10 @@ def _is_worth_it(
     node = terms.nodes[term]
     storing = pricing.unit_cost(node) / pricing.size(terms.items(node.children[0]))
     reads = sum(site.weight for site in copies.values())
-    return reads * element <= element + storing + reads * estimate.LOAD
+    return (
+        reads * element
+        <= element / (_WITH_LANES if in_order else 1) + storing + reads * estimate.LOAD
+    )
 
 
 def _overwritten(pricing: Pricing, terms: Terms, order: list[int]) -> dict[int, int]:

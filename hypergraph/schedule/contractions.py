@@ -7,6 +7,7 @@ from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.schedule import memory, products
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests, cone
+from clef.hypergraph.schedule.packing import Side
 from clef.hypergraph.types import I1
 
 _PRODUCT_OF = {"addf": "mulf", "addi": "muli"}
@@ -36,7 +37,7 @@ def lower(nests: Nests, op: Op, reduction: Op, result: Stored) -> bool:
     extents = result.extents
 
     def one_product(stack: list[Wire]) -> None:
-        def side(region: Region, first: int, end: int) -> products.Side:
+        def side(region: Region, first: int, end: int) -> Side:
             def element(own: Wire, step: Wire) -> Wire:
                 at = [*stack, *[builder.constant(0)] * (len(extents) - rows), step]
                 at[first:end] = _unravelled(builder, own, extents[first:end])
@@ -44,7 +45,7 @@ def lower(nests: Nests, op: Op, reduction: Op, result: Stored) -> bool:
 
             own = max(_axes(region) & {*range(first, end)})
             along, across = (nests.friendliness(region, whole.parameters[k]) for k in (-1, own))
-            return products.Side(element, along > across)
+            return Side(element, along > across)
 
         corner = [*stack, *[builder.constant(0)] * (len(extents) - rows)]
         shape = builder.times(*extents[rows:columns]), builder.times(*extents[columns:])

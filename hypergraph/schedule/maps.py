@@ -53,6 +53,9 @@ def uniform_reduction(nests: Nests, op: Op) -> Op | None:
         return None
     if op.attributes.get(REALIZATION) == "gpu" or body.uses()[source.output] > 1:
         return None
+    # What the terms need is built beside each of them, and only single operations are shared.
+    if any(each.regions for each in cone(body, source.regions[0].captures).ops):
+        return None
     if op.name == "update":  # whose partial totals stand where the old elements did
         rest = cone(body, [*body.results[:-1], *source.regions[0].captures])
         reads = (*rest.walk(), *source.regions[0].walk())

@@ -79,7 +79,7 @@ def advice_function(target: Target) -> Function:
 
 def position(builder: Builder, array: Stored, at: Wires) -> Wire:
     at, strides = list(at), array.strides
-    for axis in range(1, len(at)):
+    for axis in range(1, len(array.extents)):
         # A reshape splits a position into a quotient and a remainder, and memory joins them again.
         quotient, remainder = (builder.definition.get(k) for k in at[axis - 1 : axis + 1])
         if quotient and remainder and (quotient.name, remainder.name) == ("divui", "remui"):

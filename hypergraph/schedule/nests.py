@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from clef.hypergraph.affine import Affine
 from clef.hypergraph.builder import Scope, Wires
 from clef.hypergraph.dependence import Dependences
-from clef.hypergraph.graph import Function, Op, Region, Wire
+from clef.hypergraph.graph import Attributes, Function, Op, Region, Wire
 from clef.hypergraph.operations import READS, STRETCHED
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule import memory
@@ -60,15 +60,17 @@ class Nests(Rewriter):
         return super().rewrite(op)
 
     def _load(self, op: Op) -> Wire:
+        attributes = {STRETCHED: True} if self._may_be_stretched(op.inputs[-1]) else None
+        return self.shared_load(self.stored[op.inputs[0]], self[op.inputs[1:]], attributes)
+
+    def shared_load(self, array: Stored, at: Wires, attributes: Attributes | None = None) -> Wire:
         builder = self.builder
-        array, at = self.stored[op.inputs[0]], op.inputs[1:]
         if self._nest is None:
-            return memory.load(builder, array, self[at])
+            return memory.load(builder, array, at)
         start, epoch = self._nest
-        position = memory.position(builder, array, self[at])
+        position = memory.position(builder, array, at)
         # A read that varies with no index may be in range only because the nest is not empty.
         floor = start if builder.home[position].depth > start.depth else builder.scope
-        attributes = {STRETCHED: True} if self._may_be_stretched(at[-1]) else None
         return builder.pure(
             "load", [array.buffer, position], item_of(array.buffer.type), attributes, floor, epoch
         )
@@ -76,6 +78,8 @@ class Nests(Rewriter):
     def _may_be_stretched(self, coordinate: Wire) -> bool:
         """Whether an index in it has a step that is 0 if an axis is broadcast, and else 1."""
         definition, form = self.dependences.definition, self.dependences.form
+        if (op := definition.get(coordinate)) and op.name == "remui":  # of a reshape
+            coordinate = op.inputs[0]
         products = (definition.get(atom) for atom in form(coordinate).terms)
         factors = (
             definition.get(w) for op in products if op and op.name == "muli" for w in op.inputs

@@ -1,235 +1,136 @@
-"""The matrix product: operands packed into panels, and a tile of sums kept in registers.
+"""The matrix product. With too few rows to repay packing, it reads its operands where they are.
 
-The result is cut into rectangles, which are independent. For each slice of the depth, one packs
-its part of the right side, and then its left side a block of rows at a time.
-A product with too few rows to repay the packing reads its operands where they are.
+Products whose sides only read memory share one function for each layout.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from itertools import permutations
-from typing import NamedTuple
-
 from clef.hypergraph.builder import Wires
-from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.dependence import local_wires
+from clef.hypergraph.estimate import PRODUCT_STEP
+from clef.hypergraph.graph import Function, Op, Region, Wire
+from clef.hypergraph.operations import WORK
 from clef.hypergraph.schedule import memory
-from clef.hypergraph.schedule.memory import CACHE_LINE, INDEPENDENT_LOOP, Stored
+from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
+from clef.hypergraph.schedule.packing import Operands, Packed, Side
 from clef.hypergraph.schedule.reductions import Reductions
-from clef.hypergraph.schedule.sweeps import Part, Tile, multiply_add, sweep
+from clef.hypergraph.schedule.sweeps import Tile, multiply_add
 from clef.hypergraph.sites import REALIZATION
-from clef.hypergraph.types import I1, I64, Vector, element_of
-
-_FEWEST_COLUMNS, _MOST_COLUMNS = 384, 4096
-_BAND = 4
-
-
-class Side(NamedTuple):
-    element: Callable[[Wire, Wire], Wire]  # at a row of the left or column of the right, and a step
-    is_along_depth: bool  # consecutive steps are consecutive in memory
+from clef.hypergraph.types import I64, Vector, element_of
 
 
 def contract(nests: Nests, op: Op) -> Stored:
     rows, depth, columns = nests[op.inputs]
-    result = memory.allocate(
-        nests.builder, element_of(op.output.type), [rows, columns], nests.target
-    )
+    element = element_of(op.output.type)
+    result = memory.allocate(nests.builder, element, [rows, columns], nests.target)
 
     def side(region: Region, order: int) -> Side:
         own, step = (nests.friendliness(region, index) for index in region.parameters[::order])
         return Side(lambda *at: nests.at_point(region, at[::order])[0], step > own)
 
-    multiply(nests, op, side(op.regions[0], 1), side(op.regions[1], -1), depth, result)
+    sides = side(op.regions[0], 1), side(op.regions[1], -1)
+    left, right = _view(nests, op.regions[0], 1), _view(nests, op.regions[1], -1)
+    if left and right and REALIZATION not in op.attributes:
+        _call_shared(nests, _tile(nests, op), left, right, depth, result)
+    else:
+        multiply(nests, op, *sides, depth, result)
     return result
 
 
 def multiply(nests: Nests, op: Op, left: Side, right: Side, depth: Wire, result: Stored) -> None:
     """The rows of the result are consecutive in memory."""
-    builder, target, element = nests.builder, nests.target, element_of(op.output.type)
+
+    def both(*at: Wire) -> Wires:
+        return [left.element(*at), right.element(*at)]
+
+    # The builder shares equal terms, so it is enough to build both sides at one place.
+    with nests.nest():
+        one, other = nests.builder.region([I64, I64], both).results
+    is_symmetric = one is other and result.extents[0] is result.extents[1]
+    _multiply(nests, _tile(nests, op), Operands(left, right, depth, is_symmetric), result)
+
+
+def _tile(nests: Nests, op: Op) -> Tile:
+    target, element = nests.target, element_of(op.output.type)
     bits = 0 if op.attributes.get(REALIZATION) == "scalar" else target.vector_bits
     type_ = Vector(element, bits // element.bits) if bits else element
-    tile = Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
+    return Tile(type_, target.tile_rows, target.tile_vectors, target.fused_multiply_add)
+
+
+def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> None:
+    builder, element, (left, right, depth, _) = nests.builder, element_of(tile.type), operands
+    # Where each sum runs along memory, the columns are outermost, so that each is read once.
+    order = -1 if right.is_along_depth else 1
 
     def with_term(total: Wire, point: Wires, steps: Wires) -> Wire:
-        factors = left.element(point[0], steps[0]), right.element(point[1], steps[0])
+        row, column = point[::order]
+        factors = left.element(row, steps[0]), right.element(column, steps[0])
         return multiply_add(builder, tile, *factors, total)
 
-    def unpacked() -> None:
-        zero, add = builder.constant(0, element), "addf" if element.is_float else "addi"
-        sums = Reductions(
-            builder,
-            target,
-            result.extents,
-            [depth],
-            element,
-            add,
-            lambda _: zero,
-            with_term,
-            result,
-        )
-        with nests.nest():
-            if right.is_along_depth:  # the right side is the large one, so it is read once
-                flipped = replace(sums, extents=result.extents[::-1], place=lambda at: at[::-1])
-                replace(flipped, with_term=lambda t, at, k: with_term(t, at[::-1], k)).by_rows()
-            else:
-                sums.by_slices()
+    sums = Reductions(
+        builder,
+        nests.target,
+        result.extents[::order],
+        [depth],
+        element,
+        "addf" if element.is_float else "addi",
+        lambda _: builder.constant(0, element),
+        with_term,
+        result,
+        lambda point: point[::order],
+    )
 
-    def packed() -> None:
-        _Packed(nests, tile, left, right, depth, result).lower()
+    def unpacked() -> None:
+        with nests.nest():
+            (sums.by_rows if right.is_along_depth else sums.by_slices)()
 
     is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
-    builder.branch(is_thin, unpacked, packed)
+    builder.branch(is_thin, unpacked, lambda: Packed(nests, tile, operands, result).lower())
 
 
-class _Packed:
-    def __init__(
-        self, nests: Nests, tile: Tile, left: Side, right: Side, depth: Wire, result: Stored
-    ) -> None:
-        self._nests, self._tile, self._left, self._right = nests, tile, left, right
-        self._builder = builder = nests.builder
-        self._depth, self._result = depth, result
-        self._rows, self._columns = result.extents
-        slices = builder.divide_up(depth, nests.target.product_depth)
-        self._slices = builder.scalar("maxsi", slices, 1)
-        self._thickness = builder.divide_up(depth, self._slices)
-        self._panels = builder.divide_up(self._columns, tile.columns)
-        self._strips = builder.divide_up(self._rows, tile.rows)
-        self._is_symmetric = self._rows is self._columns and self._are_sides_equal()
+def _view(nests: Nests, side: Region, order: int) -> Stored | None:
+    """A side as a matrix in memory, by its own index and the step, if it is only that."""
+    builder, read = nests.builder, nests.dependences.definition.get(side.results[0])
+    if not (read and read.name == "index" and read in side.ops):
+        return None
+    forms, array = [*map(nests.dependences.form, read.inputs[1:])], nests.stored[read.inputs[0]]
+    inner = local_wires(side).difference(side.parameters)
+    if any(not inner.isdisjoint(form.terms) for form in forms):
+        return None
+    corner = Region(
+        side.parameters, tuple(op for op in side.ops if op is not read), read.inputs[1:]
+    )
+    offset = memory.position(builder, array, nests.at_point(corner, [builder.constant(0)] * 2))
+    pairs = [*zip(forms, array.strides, strict=True)]
+    strides = (
+        builder.plus(*(builder.times(form.terms.get(index, 0), stride) for form, stride in pairs))
+        for index in side.parameters[::order]
+    )
+    return Stored(array.buffer, offset, (), tuple(strides))
 
-    def _are_sides_equal(self) -> bool:
-        """The builder shares equal terms, so it is enough to build both at one place."""
 
-        def both(*at: Wire) -> Wires:
-            return [self._left.element(*at), self._right.element(*at)]
+def _call_shared(
+    nests: Nests, tile: Tile, left: Stored, right: Stored, depth: Wire, result: Stored
+) -> None:
+    builder, (rows, columns) = nests.builder, result.extents
+    is_symmetric = left == right and rows is columns
+    units = [[builder.constants.get(each) == 1 for each in side.strides] for side in (left, right)]
+    layout = "".join(str(int(each)) for each in (*units[0], *units[1], is_symmetric))
+    name = f"product.{element_of(tile.type)}.{layout}"
+    inputs = [rows, depth, columns, result.buffer, *left.wires, *right.wires]
+    if not any(function.name == name for function in nests.functions):
+        inner = Nests(name, Region((), (), ()), nests.target)
+        inner.functions, inner.builder.location = nests.functions, builder.location
+        own = [inner.builder.parameter(wire.type) for wire in inputs]
+        sides = _read(inner, own[4:8], units[0]), _read(inner, own[8:], units[1])
+        matrix = memory.dense(inner.builder, own[3], [own[0], own[2]])
+        _multiply(inner, tile, Operands(*sides, own[1], is_symmetric), matrix)
+        attributes = {"public": False, "no_inline": True}
+        nests.functions.append(Function(name, inner.builder.root.close([]), attributes))
+    builder.add("call", inputs, (), {"callee": name, WORK: (3, PRODUCT_STEP)})
 
-        with self._nests.nest():
-            one, other = self._builder.region([I64, I64], both).results
-        return one is other
 
-    def _least(self, one: Wire | int, other: Wire | int) -> Wire:
-        return self._builder.scalar("minsi", one, other)
-
-    def lower(self) -> None:
-        builder, cores = self._builder, self._nests.target.cores
-        # The cores form a grid, whose longer side lies along the result's.
-        short = max(k for k in range(1, math.isqrt(cores) + 1) if cores % k == 0)
-        is_wide = builder.compare("sge", self._columns, self._rows)
-        down, across = (
-            builder.select(is_wide, *pair) for pair in permutations((short, cores // short))
-        )
-        if self._is_symmetric:  # the bands of a triangle are shared in pairs, from both ends
-            down, across = builder.constant(2 * cores), builder.constant(1)
-        # Few rows use a panel only briefly, so it must still be in the cache from its packing.
-        widest = builder.scalar("maxsi", builder.times(self._rows, 4), _FEWEST_COLUMNS)
-        widest = builder.times(self._least(widest, _MOST_COLUMNS), across)
-        across = builder.times(builder.divide_up(self._columns, widest), across)
-        down, across = self._least(down, self._strips), self._least(across, self._panels)
-
-        def rectangle(number: Wire) -> None:
-            row, column = (builder.scalar(name, number, across) for name in ("divui", "remui"))
-            self._rectangle(
-                *builder.share(self._strips, down, row),
-                *builder.share(self._panels, across, column),
-            )
-
-        builder.counted(builder.times(down, across), [], rectangle, INDEPENDENT_LOOP)
-        if self._is_symmetric:
-            self._mirror()
-
-    def _rectangle(self, first_strip: Wire, strips: Wire, first_panel: Wire, panels: Wire) -> None:
-        builder, tile = self._builder, self._tile
-        if self._is_symmetric:
-            end = builder.times(builder.plus(first_strip, strips), tile.rows)
-            needed = builder.minus(builder.divide_up(end, tile.columns), first_panel)
-            panels = self._least(panels, builder.scalar("maxsi", needed, 0))
-        most = max(self._nests.target.product_rows // tile.rows, 1)
-        blocks, column = builder.divide_up(strips, most), builder.times(first_panel, tile.columns)
-        left, right = (
-            self._room(self._least(strips, most), tile.rows),
-            self._room(panels, tile.columns),
-        )
-
-        def one_slice(number: Wire) -> None:
-            start = builder.times(number, self._thickness)
-            steps = self._least(self._thickness, builder.minus(self._depth, start))
-            self._pack(self._right, right, column, self._columns, start, steps)
-
-            def one_block(block: Wire) -> None:
-                low, count = builder.share(strips, blocks, block)
-                row = builder.times(builder.plus(first_strip, low), tile.rows)
-                own = replace(left, extents=(count, *left.extents[1:]))
-                self._pack(self._left, own, row, self._rows, start, steps)
-                flags = builder.compare("sgt", number, 0), builder.constant(self._is_symmetric, I1)
-                sweep(self._nests, tile, own, right, self._result, Part(steps, row, column, *flags))
-
-            builder.counted(blocks, [], one_block)
-
-        builder.counted(self._slices, [], one_slice)
-        for room in (left, right):
-            builder.add("free", [room.buffer])
-
-    def _room(self, count: Wire, width: int) -> Stored:
-        """For panels, from the start of a cache line."""
-        builder, element = self._builder, element_of(self._tile.type)
-        extents = [count, self._thickness, builder.constant(width)]
-        size = builder.plus(builder.times(*extents), CACHE_LINE)
-        buffer = memory.allocate(builder, element, [size], self._nests.target).buffer
-        gap = builder.scalar(
-            "andi", builder.minus(0, memory.address(builder, buffer)), CACHE_LINE - 1
-        )
-        offset = builder.scalar("divui", gap, element.bytes)
-        return replace(memory.dense(builder, buffer, extents), offset=offset)
-
-    def _pack(
-        self, side: Side, room: Stored, first: Wire, extent: Wire, start: Wire, steps: Wire
-    ) -> None:
-        """The last panel is filled up with copies of the last row or column."""
-        builder, (count, _, width) = self._builder, room.extents
-        whole = self._least(count, builder.scalar("divui", builder.minus(extent, first), width))
-
-        def put(panel: Wire, step: Wire, j: Wire, *, is_last: bool = False) -> None:
-            own = builder.plus(first, builder.times(panel, width), j)
-            own = self._least(own, builder.minus(extent, 1)) if is_last else own
-            value = side.element(own, builder.plus(start, step))
-            memory.store(builder, room, [panel, step, j], value)
-
-        def line(panel: Wire, step: Wire) -> None:
-            fills_lanes = builder.constants[width] % self._tile.lanes == 0
-            attributes = INDEPENDENT_LOOP if fills_lanes and not side.is_along_depth else None
-            builder.counted(width, [], partial(put, panel, step), attributes)
-
-        def band(number: Wire, panel: Wire) -> None:
-            """A few steps are read at a time, each along its row of memory."""
-            low = builder.times(number, _BAND)
-            own = self._least(builder.minus(steps, low), _BAND)
-            builder.counted(own, [], lambda k: line(panel, builder.plus(low, k)))
-
-        def last() -> None:
-            memory.each_point(
-                builder,
-                [steps, width],
-                lambda at: put(whole, *at, is_last=True),
-                independent=False,
-            )
-
-        with self._nests.nest():
-            if side.is_along_depth:
-                memory.each_point(builder, [whole, steps], lambda at: line(*at), independent=False)
-            else:
-                extents = [builder.divide_up(steps, _BAND), whole]
-                memory.each_point(builder, extents, lambda at: band(*at), independent=False)
-            builder.branch(builder.compare("slt", whole, count), last)
-
-    def _mirror(self) -> None:
-        builder, result = self._builder, self._result
-
-        def row(i: Wire) -> None:
-            def copy(k: Wire) -> None:
-                j = builder.plus(i, 1, k)
-                memory.store(builder, result, [i, j], memory.load(builder, result, [j, i]))
-
-            builder.counted(builder.minus(builder.minus(self._rows, i), 1), [], copy)
-
-        builder.counted(self._rows, [], row, INDEPENDENT_LOOP)
+def _read(nests: Nests, wires: Wires, units: list[bool]) -> Side:
+    builder, (buffer, offset, *given) = nests.builder, wires
+    strides = (builder.constant(1) if u else each for u, each in zip(units, given, strict=True))
+    array = Stored(buffer, offset, (), tuple(strides))
+    return Side(lambda *at: nests.shared_load(array, at), units[1] and not units[0])

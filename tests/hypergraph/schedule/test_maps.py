@@ -46,3 +46,16 @@ def test_a_reshaped_array_is_read_without_dividing():
     loops = [op for op in graph.walk() if op.name == "for"]
     assert not any("remui" in names(op.regions[0]) for op in loops)
     assert_agrees(flat, lambda: (ramp(2, 3, 5),), target=EAGER, native=False)
+
+
+def test_a_reduction_that_feeds_another_is_not_redone_for_each_term():
+    def spreads(a, out):
+        for i in range(len(a)):
+            out[i] = ((a[i] - a[i].max()) ** 2).sum()
+
+    def depth(region):
+        inner = ((op.name == "for") + depth(each) for op in region.ops for each in op.regions)
+        return max(inner, default=0)
+
+    graph = compiled(spreads, ramp(3, 4), ramp(3), realize="scalar").scheduled
+    assert max(depth(function.body) for function in graph.functions) == 2

@@ -89,15 +89,13 @@ def _solved(matrix: Array, right: Array) -> Array:
         if start > 0:
             x[start:stop] -= factors[start:stop, :start] @ x[:start]
         for k in range(start, stop):
-            x[k + 1 : stop] -= factors[k + 1 : stop, k, None] * x[k].copy()
+            x[k] -= factors[k, start:k] @ x[start:k]
     for stop in range(n, 0, -PANEL):
         start = max(stop - PANEL, 0)
         if stop < n:
             x[start:stop] -= factors[start:stop, stop:] @ x[stop:]
         for k in range(stop - 1, start - 1, -1):
-            solved = x[k] / factors[k, k]
-            x[k] = solved
-            x[start:k] -= factors[start:k, k, None] * solved
+            x[k] = (x[k] - factors[k, k + 1 : stop] @ x[k + 1 : stop]) / factors[k, k]
     return x
 
 

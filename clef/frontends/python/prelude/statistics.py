@@ -34,24 +34,23 @@ def _even_edges(values: Array, count: int, span: tuple[float, float] | None) -> 
 
 
 def _add_evenly(totals: Array, edges: Array, values: Array, weights: Array | None) -> None:
-    """All the places are found first, which threads and lanes can do. Outsiders get one more."""
-    count = len(edges) - 1
-    if count < 1:
-        return
-    low, high = edges[0], edges[count]
-    width = np.float64(high) - np.float64(low)
-    places = np.empty(len(values), np.int64)
+    """Threads and lanes first place the values that rounding cannot have moved across an edge."""
+    low, high, last = edges[0], edges[-1], len(totals) - 1
+    scale = len(totals) / (np.float64(high) - np.float64(low))
+    precision, tiny = (2.0**-23, 2.0**-126) if edges.dtype == np.float32 else (2.0**-52, 2.0**-1022)
+    doubt = 16 * precision * scale * (np.float64(max(abs(low), abs(high))) + tiny * len(totals))
+    positions = (values.astype(edges.dtype).astype(np.float64) - low) * scale
+    is_clear = np.abs(positions - np.rint(positions)) > doubt
+    is_inside = (positions > 0) & (positions < min(len(totals), 2**31 - 1))
+    places = np.where(is_clear & is_inside, positions, -1.0).astype(np.int32)
     for at in range(len(values)):
-        x = edges.dtype.type(values[at])
-        guess = int(np.int64((np.float64(x) - low) / width * count))
-        place = min(max(guess, 0), count - 1)
-        # Rounding may put the guess one out. The edges themselves decide.
-        step = int((x >= edges[place + 1]) & (place < count - 1)) - int(x < edges[place])
-        places[at] = place + step if (low <= x) & (x <= high) else count
-    sums = np.zeros(count + 1, totals.dtype)
-    for at in range(len(values)):
-        sums[min(max(int(places[at]), 0), count)] += 1 if weights is None else weights[at]
-    totals[:] = sums[: len(totals)]
+        place = int(places[at])
+        if place < 0:
+            x = edges.dtype.type(values[at])
+            if low <= x <= high:
+                place = insertion_point(edges[1:-1], x, True)
+        if 0 <= place <= last:
+            totals[place] += 1 if weights is None else weights[at]
 
 
 def _add_by_search(totals: Array, edges: Array, values: Array, weights: Array | None) -> None:
