@@ -56,6 +56,14 @@ def test_comprehensions_anywhere(a):
     return np.column_stack(columns), np.mean([x for row in a for x in row if x > 1]), sum(columns)
 
 
+@agrees((MATRIX, 2))
+def test_a_list_is_an_index_an_operand_and_a_source(a, n):
+    places = [n - 1 - i for i in range(n)]
+    rows = np.stack([a[i] for i in range(n)], axis=1)
+    a[0] = places
+    return a[places], a * places, rows
+
+
 @agrees((VECTOR,))
 def test_a_list_of_known_length_holds_anything(a):
     things = [a]
@@ -89,6 +97,7 @@ REFUSED = {
     f"xs = []\n{LOOP}xs.append(a)\na[0] = 1\nreturn np.array(xs)": "put a copy",
     "xs = [a * i for i in range(n)]\nxs[0][0] = 1": "put a copy",
     f"xs = [a]\n{LOOP}xs.append(i)\nreturn xs[0]": "one type",
+    "return [i for i in range(n)] * np.int64(2)": "repeated",
     "y = [].append(1)": "statement",
     "b = a.reshape(2, 3).T + 1\nc = b.reshape(-1)\nc[0] = 1\nreturn b": "share memory",
 }

@@ -108,7 +108,7 @@ CASES = {
     ],
     "np.take_along_axis(a, b, 1), np.take_along_axis(a, b[0], None)": [(MATRIX, PLACES[None])],
     "np.bincount(a, b, 5)": [(PLACES + 1, VECTOR[:4]), (PLACES, VECTOR[:4]), (PLACES + 1, VECTOR)],
-    "np.add.at(c := a.copy(), b, a[0]), np.maximum.at(c, (b, b), 3), c": [
+    "np.add.at(c := a.copy(), b, c[0]), np.maximum.at(c, (b, b), 3), c": [
         (MATRIX, PLACES), (MATRIX.astype(np.int8), PLACES.reshape(2, 2)), (MATRIX, PLACES + 1)
     ],
     "np.add.at(c := a.copy(), b, 100), c": [

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, delegation, iteration, lists
+from clef.frontends.python import creation, delegation, iteration, library, lists
 from clef.frontends.python.expressions import Expressions
 from clef.frontends.python.prelude import folds, routines
 from clef.frontends.python.values import INT, Maybe, Number, Value, View, Zipped
@@ -162,6 +162,25 @@ def _array(context: Expressions, node: Comprehension, first: Value, dtype: Value
     return context.call_prelude(folds.trimmed, *filled)
 
 
+def _joined(
+    callee: Value,
+    context: Expressions,
+    node: Comprehension,
+    first: Value,
+    *given: Value,
+    **named: Value,
+) -> Value:
+    """If the items call nothing, they cannot change before they are joined, so copies will do."""
+    if isinstance(node, ast.GeneratorExp):
+        context.refuse("NumPy joins no generator's items; use square brackets")
+    inside = [node.elt, *node.generators[0].ifs, *node.generators[1:]]
+    calls = any(isinstance(each, ast.Call) for part in inside for each in ast.walk(part))
+    items = _run(context, node, first, _FOLD, lists.appended if calls else lists.appended_copy, [])
+    return library.call(context, callee, [items, *given], named)
+
+
+_JOINING = (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack)
+
 CONSUMERS: dict[Any, Callable[..., Value]] = {
     sum: _sum,
     min: partial(_extreme, folds.smaller),
@@ -170,8 +189,15 @@ CONSUMERS: dict[Any, Callable[..., Value]] = {
     all: partial(_truth, start=True),
     np.array: _array,
     np.asarray: _array,
+    **{each: partial(_joined, each) for each in _JOINING},
 }
-_OPTIONAL = {sum: "start", np.array: "dtype", np.asarray: "dtype"}
+_OPTIONAL = {
+    sum: "start",
+    np.array: "dtype",
+    np.asarray: "dtype",
+    np.concatenate: "axis",
+    np.stack: "axis",
+}
 
 
 def consumed(

@@ -7,10 +7,12 @@ import numpy as np
 
 from clef.frontends.python import complex_kernels, numbers, ufuncs, views
 from clef.frontends.python.context import Context
+from clef.frontends.python.prelude import folds
 from clef.frontends.python.values import (
     BOOL,
     FLOAT,
     INT,
+    Grown,
     Number,
     Pair,
     Value,
@@ -36,6 +38,8 @@ _SIMPLER_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.rec
 def as_operand(context: Context, value: Value) -> Operand:
     if isinstance(value, tuple | list):
         return from_sequence(context, value)
+    if isinstance(value, Grown):
+        value = context.call_prelude(folds.trimmed, value.rows, value.count)
     if not isinstance(value, Number | View):
         context.refuse(f"expected a number or an array, and found {describe(value)}")
     return value
@@ -349,6 +353,8 @@ def source_of(
     """
     if isinstance(value, tuple | list):
         value = from_sequence(context, value, dtype)
+    elif isinstance(value, Grown):
+        value = as_operand(context, value)
     if not isinstance(value, View):
         wire = numbers.converted(context, value, dtype, strict=strict and dtype.kind == "i")
         return shape, lambda _: wire

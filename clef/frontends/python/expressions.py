@@ -289,6 +289,8 @@ class Expressions(Loops):
         if ufunc is np.add and isinstance(left, tuple | list) and type(left) is type(right):
             return type(left)([*left, *right])
         for sequence, times in ((left, right), (right, left)) if ufunc is np.multiply else ():
+            if isinstance(sequence, Grown) and isinstance(times, Number):
+                self.refuse(f"{describe(sequence)} cannot be repeated")
             if isinstance(sequence, tuple | list | str) and isinstance(times, Number):
                 return self._repeated(sequence, times)
         return standard.operator(self, ufunc, [left, right])

@@ -9,7 +9,17 @@ import numpy as np
 from clef.frontends.python import dense, numbers, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import places
-from clef.frontends.python.values import BOOL, INT, Maybe, Number, Value, View, from_parts, leaves
+from clef.frontends.python.values import (
+    BOOL,
+    INT,
+    Grown,
+    Maybe,
+    Number,
+    Value,
+    View,
+    from_parts,
+    leaves,
+)
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I64
@@ -135,7 +145,7 @@ def _is_mask(key: Value) -> bool:
 def _without_masks(context: Context, view: View, key: Value) -> list[Value]:
     """The keys as they were written, with the coordinates of a mask's true elements for it."""
     given = list(key) if isinstance(key, tuple) else [key]
-    given = [dense.from_sequence(context, k) if isinstance(k, tuple | list) else k for k in given]
+    given = [dense.as_view(context, k) if isinstance(k, tuple | list | Grown) else k for k in given]
     if any(isinstance(each, Number) and _is_mask(each) for each in given):
         context.refuse("a bool is not supported as an index; convert it with int()")
     widths = [k.rank if _is_mask(k) else int(k is not None and k is not Ellipsis) for k in given]

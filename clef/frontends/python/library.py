@@ -49,6 +49,7 @@ MODULES = {
     each.__name__: each for each in (math, cmath, sys, np, np.linalg, np.fft, np.lib.stride_tricks)
 }
 _INSPECTED = ModuleType | np.ufunc | np.dtype | np.iinfo | np.finfo | type(sys.float_info)
+_LIST_STEPS = (lists.appended, lists.appended_copy)
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **creation.FUNCTIONS,
@@ -71,7 +72,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.dtype: lambda context, dtype: creation.as_dtype(context, dtype, np.dtype(float)),
     np.iinfo: lambda context, dtype: _limits(context, np.iinfo, dtype),
     np.finfo: lambda context, dtype: _limits(context, np.finfo, dtype),
-    lists.appended: lists.appended,
+    **{step: step for step in _LIST_STEPS},
     # Compiled code has a limit of its own.
     sys.setrecursionlimit: lambda _, limit: None,
 }
@@ -187,7 +188,7 @@ def _without_lists(context: Context, value: Value) -> Value:
     """To NumPy, a list is the array of its items."""
     if isinstance(value, tuple | list):
         return type(value)(_without_lists(context, each) for each in value)
-    return lists.as_array(context, value) if isinstance(value, Grown) else value
+    return dense.as_view(context, value) if isinstance(value, Grown) else value
 
 
 def call(
@@ -201,7 +202,7 @@ def call(
         _signature(function).bind(context, *given, **named)
     except TypeError as error:
         context.refuse(f"this call of {name} is not supported: {error}")
-    if callee is lists.appended:
+    if callee in _LIST_STEPS:
         return function(context, *given)
     if getattr(callee, "__module__", None) != "builtins":
         given = [_without_lists(context, each) for each in given]

@@ -94,6 +94,12 @@ def appended(context: Context, items: Value, value: Value) -> Value:
     return _stored(context, _as_grown(context, items, item), value)
 
 
+def appended_copy(context: Context, items: Value, value: Value) -> Value:
+    return appended(
+        context, items, views.copy(context, value) if isinstance(value, View) else value
+    )
+
+
 def wires_of(context: Context, items: Grown | list[Value], item: Item) -> list[Wire]:
     grown = _as_grown(context, items, item)
     return [grown.count.wire, *grown.rows.shape, *map(context.current, grown.rows.bases)]
@@ -104,11 +110,6 @@ def from_wires(context: Context, wires: Iterator[Wire], item: Item) -> Grown:
     array = from_parts([next(wires) for _ in range(1 + (item.dtype.kind == "c"))])
     rows = context.new_array(array, item.dtype, shape)
     return Grown(rows, Number(count, INT, weak=True), item.weak)
-
-
-def as_array(context: Context, items: Grown) -> View:
-    array: View = context.call_prelude(folds.trimmed, items.rows, items.count)
-    return array
 
 
 def member(context: Context, items: Grown, index: Wire) -> Value:

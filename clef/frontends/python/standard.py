@@ -12,7 +12,6 @@ from clef.frontends.python import (
     creation,
     dense,
     indexing,
-    lists,
     numbers,
     numerics,
     ufuncs,
@@ -127,7 +126,7 @@ def total(context: Context, values: Value, start: Value = None) -> Value:
             context.refuse("a sum of both Python's floats and NumPy's values is not supported")
         return reduce(lambda a, b: operator(context, np.add, [a, b]), values, start)
     if isinstance(values, Grown) and values.rows.rank > 1:
-        return context.call_prelude(folds.total_of_rows, lists.as_array(context, values), start)
+        return context.call_prelude(folds.total_of_rows, dense.as_view(context, values), start)
     if isinstance(values, Grown):
         return context.call_prelude(folds.total, values, start)
     if not isinstance(values, View | Range):

@@ -18,14 +18,14 @@ from clef.frontends.python import (
     library,
     masks,
     numerics,
-    shapes,
+    reshaping,
 )
 from clef.frontends.python.context import Exit
 from clef.frontends.python.expressions import OPERATORS, Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
 from clef.frontends.python.liveness import Liveness, Names, assigned_names
 from clef.frontends.python.loops import TypeChangeError
-from clef.frontends.python.values import UNBOUND, Value, Variable, View, Zipped, describe, leaves
+from clef.frontends.python.values import UNBOUND, Value, View, Zipped, describe
 from clef.hypergraph.graph import Wire
 
 # Up to this depth, what follows a conditional exit goes inside the branch, where the prover
@@ -196,37 +196,12 @@ class Statements(Expressions):
                 case ast.Attribute(owner, part) if part in complex_parts.ATTRIBUTES:
                     complex_parts.assign(self, self.operand(owner), part, self.present(value))
                 case ast.Attribute(ast.Name() as named, "shape"):
-                    self._assign_shape(named, self.present(value))
+                    shape = self.present(value)
+                    with self._discarding():
+                        view = self.operand(named)
+                    reshaping.assign(self, named.id, view, shape)
                 case _:
                     self.unsupported(target)
-
-    def _assign_shape(self, name: ast.Name, shape: Value) -> None:
-        """It changes the array object itself, so it is a new view only if no one else has that."""
-        with self._discarding():
-            view = self.operand(name)
-        if not isinstance(view, View):
-            self.refuse(f"the shape of {describe(view)} cannot be assigned to")
-        variable = self.variable(name.id)
-        if self._is_shared(view, variable):
-            self.refuse("this array may have another name, so its shape cannot be set; use reshape")
-        reshaped = shapes.reshape(self, view, shape)
-        if reshaped.base is not view.base:
-            self.refuse("this array may not be contiguous, so its shape cannot be set; use reshape")
-        self.store(variable, reshaped)
-
-    def _is_shared(self, view: View, variable: Variable) -> bool:
-        bases, constants = [view.base, *self.state.aliases[view.base]], self.builder.constants
-
-        def may_be_it(other: Value) -> bool:
-            if not isinstance(other, View) or (other.rank, other.dtype) != (view.rank, view.dtype):
-                return False
-            starts = zip(other.offsets, view.offsets, strict=False)
-            apart = any(a is not b and a in constants and b in constants for a, b in starts)
-            return other.base in bases and not apart
-
-        others = {each for base in bases for each in base.holders if each.frame.is_open}
-        held = leaves([self.state.variables[each] for each in others - {variable}])
-        return any(b.visible or b in self.temporaries for b in bases) or any(map(may_be_it, held))
 
     def _array(self, node: ast.expr) -> View:
         value = self.operand(node)

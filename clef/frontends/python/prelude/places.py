@@ -140,8 +140,8 @@ def combine_at(combine: np.ufunc, a: Array, indices: Array, b: Array) -> None:
         keys = (*keys, *nonzero(key)) if key.dtype == bool else (*keys, key)
     shape = a[keys].shape  # and nothing is written unless every index is in range
     outer, inner = shape[: len(shape) - a.ndim + len(keys)], a.shape[len(keys) :]
-    places = [np.broadcast_to(key, outer).flatten() for key in keys]
-    spread = np.broadcast_to(atleast_1d(b), shape)
+    places = [np.broadcast_to(key.copy(), outer).flatten() for key in keys]
+    spread = np.broadcast_to(atleast_1d(b).copy(), shape)
     values = spread if len(outer) == 1 else spread.copy().reshape((len(places[0]), *inner))
     for at in range(len(values)):
         place = tuple([each[at] for each in places])
