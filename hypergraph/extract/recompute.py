@@ -8,6 +8,7 @@ first, which tells each map how often it would run.
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from clef.hypergraph import estimate
@@ -138,10 +139,24 @@ def _is_worth_it(
     node = terms.nodes[term]
     storing = pricing.unit_cost(node) / pricing.size(terms.items(node.children[0]))
     reads = sum(site.weight for site in copies.values())
-    return (
-        reads * element
-        <= element / (_WITH_LANES if in_order else 1) + storing + reads * estimate.LOAD
-    )
+    if in_order:  # the maps that this one reads would follow it into the loop
+        element = _with_sources(pricing, terms, term)
+        reads = max(reads, 1.0)  # a loop that may fail has no count, but mostly reads all
+    alone = element / _WITH_LANES if in_order else element
+    return reads * element <= alone + storing + reads * estimate.LOAD
+
+
+def _with_sources(pricing: Pricing, terms: Terms, term: int) -> float:
+    """The cost of an element, if the nearest maps that it comes from are fused into it."""
+    maps, cost = [term], 0.0
+    for each in islice(maps, MOST_COPIES):  # grows
+        for node in _body(pricing, terms, each):
+            source = node.children[0] if node.head == "Index" else None
+            if source is None or terms.nodes[source].head != "Tabulate":
+                cost += pricing.unit_cost(node)
+            elif source not in maps:
+                maps.append(source)
+    return cost
 
 
 def _overwritten(pricing: Pricing, terms: Terms, order: list[int]) -> dict[int, int]:

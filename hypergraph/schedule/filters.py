@@ -9,6 +9,7 @@ from clef.hypergraph.operations import READS
 from clef.hypergraph.order import reordered
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
+from clef.hypergraph.schedule.nests import cone
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, element_of
 
@@ -65,7 +66,8 @@ def _fused(region: Region, compress: Op) -> tuple[Region, JointFact] | None:
         *(op for op in after if op not in readers),
     )
     combiners = ("addi",) * len(counts) + tuple(op.attributes["combine"] for op in reductions)
-    return replace(region, ops=ops), JointFact(INDEPENDENT, loop.outputs, combiners)
+    needed = cone(replace(region, ops=ops), region.results)  # a list may have been only counted
+    return needed, JointFact(INDEPENDENT, loop.outputs, combiners)
 
 
 def _is_simple_map(op: Op) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 
-from clef.hypergraph.affine import Affine
 from clef.hypergraph.builder import Scope, Wires
 from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Attributes, Function, Op, Region, Wire
@@ -85,7 +84,8 @@ class Nests(Rewriter):
             definition.get(w) for op in products if op and op.name == "muli" for w in op.inputs
         )
         choices = (op.inputs[1:] for op in factors if op and op.name == "select")
-        return any([form(w) for w in pair] == [Affine({}, 0), Affine({}, 1)] for pair in choices)
+        known = self.builder.constants
+        return any([known.get(self.new.get(w, w)) for w in pair] == [0, 1] for pair in choices)
 
     def friendliness(
         self, region: Region, index: Wire, written: tuple[Stored, Wires] | None = None

@@ -40,6 +40,7 @@ PASSES: list[Callable[[Hypergraph, Target], Hypergraph]] = [
     lambda graph, _: lay_out_objects(graph),
     lambda graph, _: assign_forks(graph),
     lambda graph, _: add_entry(graph),
+    lambda graph, _: prune(graph),
     assign_threads,
     assign_lanes,
     legalise,

@@ -79,7 +79,8 @@ class _Finder:
         if pays and sum(self._costs[op].cost for op in run.ops) > self._target.thread_threshold:
             inside = Region((), tuple(run.ops), ()).uses()
             needed = [w for op in run.ops for w in op.outputs if self._uses[w] > inside[w]]
-            if needed and _is_linear(run, needed):
+            totals = (op.output for op, rows in run.rows.items() if rows.summed)
+            if needed and _is_linear(run, needed) and all(wire in needed for wire in totals):
                 cutter = _Cutter(run, needed, self._target)
                 ops = cutter.ops()
                 self.facts.append(cutter.fact)

@@ -48,3 +48,11 @@ def test_empty_full_and_mixed_blocks():
 
     mask = np.repeat([False, True, True, False, True], [64, 64, 30, 50, 60])
     assert_agrees(pick, lambda: (ramp(len(mask)), mask), target=EAGER)
+
+
+def test_a_list_that_is_only_counted_is_not_computed():
+    def counted(a):
+        return a.sum(axis=1), a.max(axis=1), np.exp(a.sum(axis=0))[a[0] > 0].size
+
+    assert "exp" not in names(compiled(counted, ramp(20, 3), realize="scalar").scheduled)
+    assert_agrees(counted, lambda: (ramp(20, 3),), target=EAGER, native=False)
