@@ -21,9 +21,6 @@ LIGHT = frozenset({*SCALAR_OPERATIONS, *READS, "constant", "undefined", "extent"
 _IN_BODIES = LIGHT | {"reduce", "branch", "for", "loop", "bitcast"}
 
 
-_TABLES = ("ops", "rows", "root", "places", "axis", "users", "overwritten", "outputs")
-
-
 class Place(NamedTuple):
     """Where a row lies in an array: on this axis, at its own number plus an offset."""
 
@@ -57,7 +54,10 @@ class Run:
 
     def joined(self, op: Op) -> "Run | None":
         """With one more operation, if that keeps to its rows, and has to do with the others."""
-        tables = {name: copy(getattr(self, name)) for name in _TABLES}
+        tables = {
+            name: copy(getattr(self, name))
+            for name in vars(self).keys() - {"dependences", "independent"}
+        }
         run = replace(self, **tables)
         run.ops.append(op)
         run.outputs.update(op.outputs)

@@ -58,6 +58,7 @@ def assign_buffers(graph: Hypergraph, target: Target) -> Hypergraph:
     for function in graph.functions:
         lowering = _Buffers(graph, function, target)
         functions += [lowering.lowered(), *lowering.functions]
+    # Several functions may each have made the one that their products share.
     distinct = {each.name: each for each in (*functions, memory.advice_function(target))}
     return replace(graph, functions=tuple(distinct.values()), facts=(), scheduled=True)
 
@@ -136,7 +137,7 @@ class _Buffers(Nests):
             return stored, held.rights.pop(wire)
         self._shared_copies += right is Right.WRITE
         copy = memory.allocate(self.builder, item_of(wire.type), stored.extents, self.target)
-        if not maps.is_unset(self, self.dependences.definition.get(wire)):
+        if not maps.is_unset(self.dependences, self.dependences.definition.get(wire)):
             memory.copy(self.builder, stored, copy)
         return copy, Right.OWN
 

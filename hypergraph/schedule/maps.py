@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clef.hypergraph.builder import Wires
-from clef.hypergraph.dependence import local_wires
+from clef.hypergraph.dependence import Dependences, local_wires
 from clef.hypergraph.graph import Op, Wire
 from clef.hypergraph.operations import READS
 from clef.hypergraph.schedule import contractions, memory
@@ -16,11 +16,11 @@ from clef.hypergraph.types import item_of
 _LONGEST_REPEATED_BODY = 16
 
 
-def is_unset(nests: Nests, op: Op | None) -> bool:
+def is_unset(dependences: Dependences, op: Op | None) -> bool:
     """Whether a new buffer is already what it gives. One of references starts as nulls."""
     if not op or op.name != "tabulate":
         return False
-    source = nests.dependences.definition.get(op.regions[0].results[0])
+    source = dependences.definition.get(op.regions[0].results[0])
     if source and source.name == "construct":
         return not source.inputs and source.attributes["tag"] == 0
     return source is not None and source.name == "undefined"
@@ -29,7 +29,7 @@ def is_unset(nests: Nests, op: Op | None) -> bool:
 def tabulate(nests: Nests, op: Op) -> Stored:
     builder, body, extents = nests.builder, op.regions[0], nests[op.inputs]
     result = memory.allocate(builder, item_of(op.output.type), extents, nests.target)
-    if is_unset(nests, op):
+    if is_unset(nests.dependences, op):
         return result
     if reduction := uniform_reduction(nests, op):
         if not contractions.lower(nests, op, reduction, result):

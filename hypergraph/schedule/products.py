@@ -3,6 +3,8 @@
 Products whose sides only read memory share one function for each layout.
 """
 
+from dataclasses import replace
+
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.estimate import PRODUCT_STEP
@@ -15,7 +17,7 @@ from clef.hypergraph.schedule.packing import Operands, Packed, Side
 from clef.hypergraph.schedule.reductions import Reductions
 from clef.hypergraph.schedule.sweeps import Tile, multiply_add
 from clef.hypergraph.sites import REALIZATION
-from clef.hypergraph.types import I64, Vector, element_of
+from clef.hypergraph.types import I1, I64, Vector, element_of
 
 
 def contract(nests: Nests, op: Op) -> Stored:
@@ -84,7 +86,24 @@ def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> N
             (sums.by_rows if right.is_along_depth else sums.by_slices)()
 
     is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
-    builder.branch(is_thin, unpacked, lambda: Packed(nests, tile, operands, result).lower())
+
+    def by_matrix() -> None:
+        builder.branch(is_thin, unpacked, lambda: Packed(nests, tile, operands, result).lower())
+
+    def by_vector() -> None:
+        def place(point: Wires) -> Wires:
+            return [*point, builder.constant(0)]
+
+        def term(total: Wire, point: Wires, steps: Wires) -> Wire:
+            return with_term(total, place(point)[::order], steps)
+
+        with nests.nest():
+            replace(sums, extents=result.extents[:1], with_term=term, place=place).by_rows()
+
+    is_vector = builder.compare("eq", result.extents[1], 1)
+    builder.branch(
+        is_vector if left.is_along_depth else builder.constant(0, I1), by_vector, by_matrix
+    )
 
 
 def _view(nests: Nests, side: Region, order: int) -> Stored | None:

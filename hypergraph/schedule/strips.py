@@ -18,6 +18,7 @@ from clef.hypergraph.operations import LOOPS, READS, STRIPS
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule.alignment import LIGHT, Run
+from clef.hypergraph.schedule.maps import is_unset
 from clef.hypergraph.schedule.nests import cone
 from clef.hypergraph.schedule.reductions import STREAMS
 from clef.hypergraph.schedule.target import Target
@@ -73,7 +74,7 @@ class _Finder:
         return replace(op, regions=tuple(inner))
 
     def _finished(self, run: Run) -> list[Op]:
-        unset = {op.output for op in run.ops if _is_unset(run, op)}
+        unset = {op.output for op in run.ops if is_unset(run.dependences, op)}
         reuses = any(count > 1 + (root in unset) for root, count in run.users.items())
         pays = reuses or any(op.name == "for" for op in run.ops)
         if pays and sum(self._costs[op].cost for op in run.ops) > self._target.thread_threshold:
@@ -86,11 +87,6 @@ class _Finder:
                 self.facts.append(cutter.fact)
                 return ops
         return [*map(self._inside, run.ops)]
-
-
-def _is_unset(run: Run, op: Op) -> bool:
-    source = op.name == "tabulate" and run.dependences.definition.get(op.regions[0].results[0])
-    return bool(source and source.name == "undefined")
 
 
 def _is_linear(run: Run, needed: Wires) -> bool:
@@ -115,7 +111,7 @@ class _Cutter(Rewriter):
         self._makers = {wire: op for op in run.ops for wire in op.outputs}
         for wire in Region((), tuple(run.ops), ()).captures:
             self.new[wire], self.builder.home[wire] = wire, self.builder.root
-        self._location = next(op.location for op in run.ops if not _is_unset(run, op))
+        self._location = next(op.location for op in run.ops if not is_unset(run.dependences, op))
         self.builder.location = self._location
 
     def ops(self) -> list[Op]:
@@ -125,8 +121,9 @@ class _Cutter(Rewriter):
         self._height = self._strip_height(count)
         strips = builder.divide_up(count, self._height)
         tables = [w for w in needed if isinstance(w.type, Array) and w not in self._run.root]
-        parts = builder.scalar("minsi", strips, builder.divide_up(count, _PART_ROWS))
-        parts = builder.scalar("minsi", parts, _MOST_PARTS) if tables else strips
+        parts = builder.scalar("minsi", builder.divide_up(count, _PART_ROWS), _MOST_PARTS)
+        parts = builder.scalar("maxsi", parts, self._target.cores)
+        parts = builder.scalar("minsi", parts, strips) if tables else strips
 
         def part(number: Wire, *carried: Wire) -> Wires:
             if not tables:
@@ -171,24 +168,23 @@ class _Cutter(Rewriter):
         builder, run, cache = self.builder, self._run, self._target.cache_bytes
         most, least = (partial(builder.scalar, name) for name in ("maxsi", "minsi"))
         size = most(builder.plus(*self._row_bytes()), 1)
-        height = least(
-            builder.scalar("divui", cache // 4, size), builder.divide_up(count, _FEWEST_STRIPS)
-        )
+        fitting = most(builder.scalar("divui", cache // 4, size), 1)
+        height = least(fitting, builder.divide_up(count, _FEWEST_STRIPS))
+        each_core = builder.divide_up(count, self._target.cores)
+        if any(isinstance(w.type, Array) and 0 < k == w.type.rank - 1 for w, k in run.axis.items()):
+            height = most(height, _COLUMNS)
+        multiple = max(map(self._multiple, run.rows))
+        height = least(builder.times(builder.divide_up(height, multiple), multiple), each_core)
         if not any(op.name == "for" for op in run.ops):
             height = most(height, builder.scalar("divui", cache // 16, size))
-        if any(isinstance(w.type, Array) and 0 < k == w.type.rank - 1 for w, k in run.axis.items()):
-            height = most(height, least(builder.divide_up(count, self._target.cores), _COLUMNS))
-        multiple = max(map(self._multiple, run.rows))
-        return builder.times(builder.divide_up(most(height, 1), multiple), multiple)
+        return most(height, 1)
 
     def _multiple(self, op: Op) -> int:
+        """Of the rows that an operation does at a time, where that matters."""
         body = op.regions[0]
-        if len(body.parameters) > 1:
-            return 1
-        if any(each.name == "reduce" for each in body.ops):
+        if len(body.parameters) == 1 and any(each.name == "reduce" for each in body.ops):
             return STREAMS
-        # A short step of a run on long rows must not make its strips too large for the cache.
-        return 1 if op in self._run.ops and len(self._run.axis) > 1 else _LANES
+        return _LANES if len(body.parameters) == 1 and op not in self._run.ops else 1
 
     def _initial(self, wire: Wire, parts: Wire) -> Wire:
         builder, op, root = self.builder, self._makers[wire], self._run.root.get(wire)
@@ -296,7 +292,7 @@ class _Cutter(Rewriter):
             return add("update", self[op.inputs[:1]], extents, region_of(body, write))
         if not before:
             return add("tabulate", [], extents, region_of(body, partial(at_row, body)))
-        if _is_unset(self._run, op):
+        if is_unset(self._run.dependences, op):
             return [before]
 
         def fill(row: Wire, *others: Wire) -> Wires:

@@ -153,6 +153,7 @@ class Widening:
             return _Linear(self.builder.add("load", [buffer.first, at.first], [op.output.type])[0])
         if isinstance(at, Wire) or STRETCHED not in op.attributes or at.stride is None:
             return self._access(op, buffer, at, mask, [])[0]
+        # The gather below is the rare case, and does not count against the lanes.
         self.scattered -= at.stride not in self.builder.constants
         consecutive = _Linear(at.first, self.builder.constant(1))
         return self.builder.branch(

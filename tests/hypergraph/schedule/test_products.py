@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clef.hypergraph.operations import WORK
 from tests.hypergraph.agreement import EAGER, assert_agrees, compiled, names, ramp
 
 
@@ -77,3 +78,13 @@ def test_maps_that_are_products(subscripts, left, right, is_product):
     graph = compiled(contracted, *make(), target=EAGER).scheduled
     assert ("prefetch" in names(graph)) == is_product
     assert_agrees(contracted, make, target=EAGER, native=False)
+
+
+def test_products_that_only_read_share_their_code():
+    def three(a, b):
+        return a @ b, b @ a, a[1:] @ b[:, 1:]
+
+    graph = compiled(three, *case(4, 4, 4)()).scheduled
+    calls = [op for op in graph.function("program").body.walk() if WORK in op.attributes]
+    assert (len(calls), len({op.attributes["callee"] for op in calls})) == (3, 1)
+    assert_agrees(three, case(7, 6, 7), target=EAGER, native=False)

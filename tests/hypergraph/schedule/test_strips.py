@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import clef
+from clef.hypergraph.machine import Machine
 from clef.hypergraph.operations import STRIPS
 from tests.hypergraph.agreement import EAGER, assert_agrees, compiled, ramp
 
@@ -94,3 +96,15 @@ def test_a_loop_over_time_ends_up_inside_the_threads():
     loops = [op for op in graph.walk() if op.name == "for"]
     assert "parallel" in [op.name for op in graph.walk()]
     assert not any(inner.name == "parallel" for op in loops for inner in op.regions[0].walk())
+
+
+def test_a_few_long_rows_are_still_shared_out(tmp_path, monkeypatch):
+    target = tmp_path / "two.toml"
+    target.write_text(EAGER.read_text().replace("chunks", "cores = 2\nchunks", 1))
+    kernel, sizes = clef.jit(normalised_rows, target=target), []
+    allocate = Machine.allocate
+    monkeypatch.setattr(
+        Machine, "allocate", lambda self, n, type_: sizes.append(n) or allocate(self, n, type_)
+    )
+    kernel.interpret(ramp(4, 50), ramp(1), stage="scheduled")
+    assert sizes.count(2) == 4  # each of two strips has its maxima and its sums
