@@ -114,14 +114,14 @@ class _Vectoriser(Rewriter):
             builder.location = op.location
             return results
 
-        def several(number: Wire, *carried: Wire) -> Wires:
-            first, own = builder.times(number, _CHAINS), enumerate(carried)
-            return [run(builder.plus(first, k), [total], None)[0] for k, total in own]
-
         def in_chains() -> Wires:
-            totals = builder.counted(
-                builder.scalar("divui", whole, _CHAINS), units * _CHAINS, several
-            )
+            length = builder.scalar("divui", whole, _CHAINS)
+
+            def step(number: Wire, *carried: Wire) -> Wires:
+                places = (builder.plus(builder.times(length, k), number) for k in range(_CHAINS))
+                return [run(at, [own], None)[0] for at, own in zip(places, carried, strict=True)]
+
+            totals = builder.counted(length, units * _CHAINS, step)
             return [reduce(partial(builder.scalar, combiners[0]), totals)]
 
         done, start = builder.constant(0), list(units)

@@ -19,6 +19,9 @@ from clef.hypergraph.schedule.sweeps import Tile, multiply_add
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
 
+# Up to this in each extent, three plain loops take less than preparing anything better.
+_TINY = 4
+
 
 def contract(nests: Nests, op: Op) -> Stored:
     rows, depth, columns = nests[op.inputs]
@@ -100,9 +103,23 @@ def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> N
         with nests.nest():
             replace(sums, extents=result.extents[:1], with_term=term, place=place).by_rows()
 
-    is_vector = builder.compare("eq", result.extents[1], 1)
+    def by_size() -> None:
+        is_vector = builder.compare("eq", result.extents[1], 1)
+        is_vector = is_vector if left.is_along_depth else builder.constant(0, I1)
+        builder.branch(is_vector, by_vector, by_matrix)
+
+    def directly(point: Wires) -> None:
+        def step(k: Wire, total: Wire) -> Wires:
+            return [with_term(total, point[::order], [k])]
+
+        (total,) = builder.counted(depth, [builder.constant(0, element)], step)
+        memory.store(builder, result, point, total)
+
+    is_tiny = builder.all_of(*(builder.compare("sle", n, _TINY) for n in (*result.extents, depth)))
     builder.branch(
-        is_vector if left.is_along_depth else builder.constant(0, I1), by_vector, by_matrix
+        is_tiny,
+        lambda: memory.each_point(builder, result.extents, directly, independent=False),
+        by_size,
     )
 
 

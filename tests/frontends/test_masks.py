@@ -51,10 +51,19 @@ def test_other_assignments(a, b):
     b[m] = np.cumsum(a[m])
 
 
+@agrees((ramp(2, 3), ramp(2, 3, start=2)), (ramp(3), ramp(4)), (ramp(2, 3), ramp(2)))
+def test_a_comparison_as_the_mask(a, b):
+    least = 1
+    a[a > 0] = a[a > 0] ** -2.0
+    a[b >= least] += 2
+    a[a < 0] = -a[a < -0.0]
+
+
 def test_no_list_is_made():
     def step(a, b):
         m = b > 0
         a[m] = a[m] * b[m] + 1
+        a[a > 0] = a[a > 0] ** -1.5
 
     assert not {"for", "scatter", "compress"} & {*names(clef.jit(step).graph(ramp(4), ramp(4)))}
 

@@ -109,7 +109,7 @@ def test_an_axis_that_may_be_broadcast_is_read_in_whole_vectors():
     def case(count):
         return lambda: (ramp(11), np.arange(11) < 9, np.full(9, float(count)))
 
-    graph = compiled(added, *case(9)(), target=EAGER).scheduled
+    graph = compiled(added, *case(9)()).scheduled
     arms = [op.regions for op in graph.walk() if op.name == "branch"]
     assert any("load" in names(one) and "load_lanes" in names(other) for one, other in arms)
-    assert_agrees(added, case(9), case(1), target=EAGER, native=False)
+    assert_agrees(added, case(9), case(1))

@@ -21,6 +21,13 @@ def test_odd_and_empty_shapes(realize):
     assert_agrees(product, *(case(*shape) for shape in shapes), target=EAGER, realize=realize)
 
 
+def test_tiny_products_and_the_first_that_are_not():
+    def turned(a, b):
+        return a @ b, b.T @ a.T
+
+    assert_agrees(turned, case(4, 4, 4), case(2, 3, 4), case(4, 5, 3), case(1, 1, 1), stages=())
+
+
 def test_axes_of_extent_one():
     assert_agrees(product, case(1, 5, 3), case(3, 1, 9), case(3, 5, 1), target=EAGER)
 

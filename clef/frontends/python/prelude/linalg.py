@@ -84,14 +84,15 @@ def _solved(matrix: Array, right: Array) -> Array:
         for k in range(n - 1, -1, -1):
             x[k] = (x[k] - factors[k, k + 1 :] @ x[k + 1 :]) / factors[k, k]
         return x
-    for start in range(0, n, PANEL):
-        stop = min(start + PANEL, n)
+    height = PANEL if n > 4 * PANEL else 8
+    for start in range(0, n, height):
+        stop = min(start + height, n)
         if start > 0:
             x[start:stop] -= factors[start:stop, :start] @ x[:start]
         for k in range(start, stop):
             x[k] -= factors[k, start:k] @ x[start:k]
-    for stop in range(n, 0, -PANEL):
-        start = max(stop - PANEL, 0)
+    for stop in range(n, 0, -height):
+        start = max(stop - height, 0)
         if stop < n:
             x[start:stop] -= factors[start:stop, stop:] @ x[stop:]
         for k in range(stop - 1, start - 1, -1):
