@@ -22,7 +22,7 @@ from clef.frontends.python.arguments import (
     parameter_values,
     plain_function,
 )
-from clef.frontends.python.outside import Reads
+from clef.frontends.python.outside import ABSENT, Reads
 from clef.frontends.python.rebuilding import Rebuild
 from clef.hypergraph.graph import GUARD, Hypergraph
 from clef.hypergraph.headroom import headroom
@@ -81,10 +81,11 @@ class Kernel:
         own = arguments_of(self._function, values)
         versions = self._versions.setdefault(own.signature, [])
         for version in tuple(versions):
-            if _outside_state(version.reads) != version.outside:
+            outside = version.reads.arrays
+            is_there = all(name in space for space, name, _ in outside)
+            if not is_there or _outside_state(version.reads) != version.outside:
                 self._drop(version, versions)
                 continue
-            outside = version.reads.arrays
             arguments = self._arguments(values, version.reads) if outside else own
             fits = arguments.signature == version.signature
             if fits and (outputs := version.code(arguments, self._threads)) is not None:
@@ -209,7 +210,7 @@ def _shortcut(
         (
             space,
             name,
-            space.get(name),
+            space.get(name, ABSENT),
             not isinstance(space.get(name), tuple | list | FunctionType),
             old,
         )
@@ -218,7 +219,8 @@ def _shortcut(
 
     def call(given: tuple[Any, ...]) -> Any:
         for space, name, value, is_fixed, old in outside:
-            if not (is_fixed and space.get(name) is value) and _snapshot(space.get(name)) != old:
+            now = space.get(name, ABSENT)
+            if not (is_fixed and now is value) and _snapshot(now) != old:
                 return MISSED
         if (outputs := code(given)) is None:
             return MISSED
@@ -238,7 +240,7 @@ def _rebuilt(rebuild: Rebuild, outputs: calling.Outputs, arguments: Arguments) -
 
 def _outside_state(reads: Reads) -> list[object]:
     """The globals that are built into the code, as they are now."""
-    return [_snapshot(space.get(name)) for space, name, _ in reads.values]
+    return [_snapshot(space.get(name, ABSENT)) for space, name, _ in reads.values]
 
 
 def _snapshot(value: object) -> object:

@@ -1,6 +1,7 @@
 """`clef.jit`: when it compiles, when it must not, and what it gives back."""
 
 import gc
+import importlib.util
 import os
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pytest
 import clef
 from clef import pipeline
 from clef.corpora.loading import import_file
-from clef.kernel import MOST_VERSIONS
+from clef.hypergraph.errors import Refusal
+from clef.kernel import MOST_VERSIONS, OFTEN
 from clef.shelves import Shelf
 
 MODULE = """
@@ -22,6 +24,8 @@ import numpy as np
 SCALE, WEIGHTS, TABLE = 2, [1, 2], np.arange(3)
 settings = types.ModuleType("settings")
 settings.offset = 10
+settings.__getattr__ = lambda name: vars(settings).get("_" + name)
+settings._extra, PART = 0, slice(1, 3)
 
 def helper(x, step=1):
     return x + step
@@ -30,7 +34,8 @@ def other(x):
     return x - 100
 
 def kernel(x):
-    return helper(x) * SCALE + WEIGHTS[1] + TABLE[2] + settings.offset
+    rest = TABLE[PART].sum() + abs(x) + settings.extra
+    return helper(x) * SCALE + WEIGHTS[1] + TABLE[2] + settings.offset + rest
 """
 
 
@@ -94,6 +99,9 @@ def test_keyword_arguments_and_defaults():
         "TABLE[2] = 50",
         "TABLE = np.ones(7)",
         "settings.offset = 0",
+        "settings._extra = 5",
+        "PART = slice(0, 1)",
+        "abs = other",
     ],
 )
 def test_a_changed_global_is_seen(module, change):
@@ -101,6 +109,50 @@ def test_a_changed_global_is_seen(module, change):
     before = kernel(4)
     exec(change, vars(module))
     assert repr(kernel(4)) == repr(module.kernel(4)) != repr(before)
+
+
+def test_a_deleted_array_is_refused(module):
+    kernel = clef.jit(module.kernel)
+    kernel(4)
+    del module.TABLE
+    with pytest.raises(Refusal, match=r"user\.py:\d+.*TABLE"):
+        kernel(4)
+
+
+def imported(path, text):
+    path.write_text(text)
+    specification = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    return module
+
+
+def test_a_built_in_that_gets_hidden_is_seen_by_a_shortcut(tmp_path):
+    module = imported(tmp_path / "m.py", "def f(x): return abs(x)\ndef g(x): return x\n")
+    kernel = clef.jit(module.f)
+    assert {kernel(-3) for _ in range(OFTEN + 2)} == {3}
+    module.abs = module.g
+    assert kernel(-3) == -3
+
+
+EDITED = "import math\ndef f(x):\n    if x:\n        x += 1\n    x *= 2\n    return math.sqrt(x)\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("2", "2.0"), ("+=", "-="), ("f(x", "f(x, y"), ("    x *", "        x *")]
+)
+def test_a_file_that_was_edited_after_its_import_is_refused(tmp_path, old, new):
+    module = imported(tmp_path / "m.py", EDITED)
+    (tmp_path / "m.py").write_text(EDITED.replace(old, new))
+    with pytest.raises(Refusal, match=r"m\.py:2.*has changed since it was imported"):
+        clef.jit(module.f).graph(7)
+
+
+@pytest.mark.parametrize(("old", "new"), [("    x *", "    # twice\n    x *"), ("import ", "# ")])
+def test_an_edit_that_leaves_a_function_as_it_was_is_harmless(tmp_path, old, new):
+    module = imported(tmp_path / "m.py", EDITED)
+    (tmp_path / "m.py").write_text(EDITED.replace(old, new))
+    assert clef.jit(module.f).interpret(7) == 4
 
 
 def test_a_changed_closure_is_seen():

@@ -96,6 +96,15 @@ REFUSED = {
     f"xs = []\n{LOOP}a += 1; xs.append(a)\nreturn np.array(xs)": "put a copy",
     f"xs = []\n{LOOP}xs.append(a)\na[0] = 1\nreturn np.array(xs)": "put a copy",
     "xs = [a * i for i in range(n)]\nxs[0][0] = 1": "put a copy",
+    "xs, u = [], a * 2\nif n: u = a + 1; xs.append(u)\nu *= 9\nreturn np.array(xs)": "put a copy",
+    "xs = []\nif n: u = a + 1; xs.append(u[:1])\nif n: u *= 9\nreturn np.array(xs)": "put a copy",
+    f"xs, u = [], a * 2\n{LOOP}u = a + i; xs = [u]\nu *= 9\nreturn np.array(xs)": "put a copy",
+    f"xs, u, t = [], a * 2, 0\n{LOOP}\n u *= 9\n for x in xs: t += x[0]\n u = a + i; xs = [u]\n"
+    "return t": "put a copy",
+    "def made():\n u = a + 1\n if n: return [u], u\n return [], u\n"
+    "xs, u = made()\nu *= 9\nreturn np.array(xs)": "put a copy",
+    "def made(k):\n u = a + 1\n if k > 0: made(k - 1); return [u], u\n return [], u\n"
+    "xs, u = made(n)\nu *= 9\nreturn np.array(xs)": "put a copy|recursive",
     f"xs = [a]\n{LOOP}xs.append(i)\nreturn xs[0]": "one type",
     "return [i for i in range(n)] * np.int64(2)": "repeated",
     "y = [].append(1)": "statement",

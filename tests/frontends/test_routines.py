@@ -145,6 +145,11 @@ REFUSED = {
     "sum((y := x) for x in a)": ":=",
     "np.linalg.pinv(a[None])": "one matrix",
     "np.mgrid[0:2, 1]": "slices",
+    "np.fft.fft(a, b / 2)": "must be an integer",
+    "np.fft.fftfreq(b * 2.0)": "must be an integer",
+    "np.sort(a, kind='merge')": "kind of a sort",
+    "np.median(a, (0, 1))": "one axis",
+    "np.fill_diagonal(a[None], 1)": "a matrix",
     "np.repeat(a, 2, axis=2)": "out of bounds",
 }
 

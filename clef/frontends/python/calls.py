@@ -82,9 +82,10 @@ class Calls(Statements):
         self.unit.outside_values[key] = (namespace, name, snapshot(thing))
         return library.imported(self, thing)
 
-    def consult(self, namespace: Namespace, name: str) -> Any:
+    def consult(self, namespace: Namespace, name: str, *, watched: bool = False) -> Any:
         thing = namespace.get(name, ABSENT)
-        self.unit.consulted[id(namespace), name] = (namespace, name, snapshot(thing))
+        reads = self.unit.outside_values if watched else self.unit.consulted
+        reads[id(namespace), name] = (namespace, name, snapshot(thing))
         return thing
 
     def call_prelude(self, function: Callable[..., object], *given: Value, **named: Value) -> Value:

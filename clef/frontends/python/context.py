@@ -105,8 +105,8 @@ class Context:
     def outside_value(self, namespace: Mapping[str, Any], name: str) -> Value:
         raise NotImplementedError
 
-    def consult(self, namespace: Mapping[str, Any], name: str) -> Any:
-        """A built-in or a library's attribute, or `ABSENT`. Stored kernels are keyed by these."""
+    def consult(self, namespace: Mapping[str, Any], name: str, *, watched: bool = False) -> Any:
+        """A name's value, or `ABSENT`. Stored kernels are keyed by it; calls test it if watched."""
         raise NotImplementedError
 
     def number(self, value: complex | np.generic) -> Number:

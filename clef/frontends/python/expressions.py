@@ -114,7 +114,8 @@ class Expressions(Loops):
         for namespace in frame.outermost.namespaces:
             if name in namespace:
                 return self.outside_value(namespace, name)
-            self.consult(namespace, name)
+            # A later definition would hide the built-in.
+            self.consult(namespace, name, watched=isinstance(namespace, dict))
         return self._builtin(name, Unusable("it is not defined"))
 
     def _builtin(self, name: str, otherwise: Value) -> Value:

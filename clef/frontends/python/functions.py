@@ -203,7 +203,7 @@ class Translator(Calls):
         resources: list[Resource] = [self.console, *summary.bases]
         written = {at for at, each in enumerate(resources) if self.state.contents[each]}
         before = replace(summary)
-        summary.result, summary.written = pattern, summary.written | written
+        summary.result, summary.written = boundary.patterns[RETURNED], summary.written | written
         links = {key: type_ for key, type_ in summary.carried.items() if key[0] == LINK}
         types = {key: wire.type for key, wire in carried.items()}
         summary.carried = {key: each for key, each in types.items() if key[0] != LINK}

@@ -49,6 +49,7 @@ from clef.hypergraph.graph import Wire
 
 type Key = tuple[Hashable, ...]
 type Carried = dict[Key, Wire]
+type _Sources = dict[Key, tuple[Base, AnyView]]  # what one path sends for each new base
 
 LINK = "<same array>"
 
@@ -84,16 +85,20 @@ class Boundary:
         return map_views(pattern, settle)
 
     def collect(self, value_of: Callable[[Any], Value]) -> Carried:
-        """The wires that the current path sends. A link that is left out is false."""
+        """The wires that the current path sends. A link that is left out is false.
+
+        It may change `patterns`.
+        """
         context = self.context
         carried: Carried = {}
-        sources: dict[Key, Base] = {}
+        sources: _Sources = {}
         for name, pattern in self.patterns.items():
             carried.update(self._wires((name,), pattern, value_of(name), sources))
+        self._keep_frozen(sources)
         crossing = [view for pattern in self.patterns.values() for view in views_in(pattern)]
         kept = {base for view in crossing if view.base for base in (view.base, view.imaginary)}
         earlier: dict[Base, list[Key]] = {}
-        for key, source in sources.items():
+        for key, (source, _) in sources.items():
             for base, same in {source: context.true, **context.state.aliases[source]}.items():
                 carried.update({(LINK, other, key): same for other in earlier.get(base, ())})
                 if self.is_older(base) and (base in kept or self.is_reachable(base)):
@@ -101,8 +106,18 @@ class Boundary:
             earlier.setdefault(source, []).append(key)
         return carried
 
+    def _keep_frozen(self, sources: _Sources) -> None:
+        """Sending one variable may have copied, and so frozen, the array of another."""
+        reasons = {id(view): base.frozen for base, view in sources.values() if base.frozen}
+
+        def frozen(view: AnyView) -> AnyView:
+            return replace(view, frozen=view.frozen or reasons.get(id(view), ""))
+
+        if reasons:
+            self.patterns |= {name: map_views(each, frozen) for name, each in self.patterns.items()}
+
     def _wires(
-        self, key: Key, pattern: Pattern, value: Value, sources: dict[Key, Base]
+        self, key: Key, pattern: Pattern, value: Value, sources: _Sources
     ) -> Iterator[tuple[Key, Wire]]:
         context, builder = self.context, self.context.builder
         match pattern:
@@ -137,7 +152,7 @@ class Boundary:
                 yield from self._view_wires(key, pattern, value, sources)
 
     def _view_wires(
-        self, key: Key, pattern: AnyView, view: Value, sources: dict[Key, Base]
+        self, key: Key, pattern: AnyView, view: Value, sources: _Sources
     ) -> Iterator[tuple[Key, Wire]]:
         context = self.context
         if view is not UNBOUND and pattern.copied and not context.is_whole(view):
@@ -151,7 +166,7 @@ class Boundary:
                 bases = views.uninitialised(context, empty, pattern.dtype).bases
                 yield from zip(keys, (base.initial for base in bases), strict=True)
             else:
-                sources.update(zip(keys, view.bases, strict=True))
+                sources |= {k: (base, pattern) for k, base in zip(keys, view.bases, strict=True)}
                 yield from zip(keys, map(context.current, view.bases), strict=True)
         for group, parts in _groups(pattern).items():
             for at, part in enumerate(parts):

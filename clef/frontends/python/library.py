@@ -127,6 +127,8 @@ def imported(context: Context, thing: object) -> Value:
         return context.number(thing)
     if isinstance(thing, tuple | list) and type(thing) in (tuple, list):
         return type(thing)(imported(context, each) for each in thing)
+    if isinstance(thing, slice):
+        return slice(*imported(context, (thing.start, thing.stop, thing.step)))
     return thing
 
 
@@ -158,7 +160,7 @@ def attribute(context: Context, value: Value, name: str) -> Value:
         return context.outside_value(vars(value), name)
     elif isinstance(value, _INSPECTED) and name[0] != "_" and hasattr(value, name):
         if isinstance(value, ModuleType):
-            context.consult(Attributes(value), name)
+            context.consult(Attributes(value), name, watched=_is_users(value))
         return imported(context, getattr(value, name))
     elif isinstance(value, list | Grown) and name == "append":
         context.refuse("append is supported only as a statement, on a variable of this function")

@@ -218,7 +218,11 @@ class Loops(Flow):
                 self.resume(Exit.CONTINUE)
                 if self._widen(boundary, crossing, state, lesson):
                     return None
+                assumed = dict(boundary.patterns)
                 following = boundary.collect(self.state.variables.__getitem__)
+            if boundary.patterns != assumed:
+                lesson.patterns |= {v: boundary.patterns[v] for v in crossing if v in assumed}
+                return None
             if not following.keys() <= initial.keys():
                 lesson.links.update({key: None for key in following if key[0] == LINK})
                 return None

@@ -25,8 +25,8 @@ class Reads(NamedTuple):
     """With the arguments, all that a translation depends on."""
 
     arrays: tuple[Read, ...]  # which are passed after the function's own arguments
-    values: tuple[Read, ...]  # which are built into the code
-    # Built-ins, libraries' attributes, and names that were not there. A running program leaves
+    values: tuple[Read, ...]  # which are built into the code, or whose absence is
+    # Built-ins, libraries' attributes, and names that a closure lacks. A running program leaves
     # these alone, so they are not watched; but another process may have others.
     consulted: tuple[Read, ...] = ()
     sources: "tuple[SourceFile, ...]" = ()

@@ -1,15 +1,21 @@
 """Reading Python source, from a file or from a live function."""
 
 import ast
+import dis
 import inspect
 import warnings
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType
 
 from clef.hypergraph.errors import Location, Refusal
+
+_IDLE = ("NOP", "PUSH_NULL", "EXTENDED_ARG")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +23,7 @@ class SourceFile:
     name: str
     lines: list[str]
     tree: ast.Module
+    code: CodeType
 
     def locate(self, node: ast.AST) -> Location:
         line, offset = getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
@@ -32,13 +39,13 @@ def _parse(name: str, text: str) -> SourceFile:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
             tree = ast.parse(text, name)
             # The parser alone accepts `break` outside a loop, and the like.
-            compile(text, name, "exec", dont_inherit=True)
+            code = compile(text, name, "exec", dont_inherit=True)
     except SyntaxError as error:
         place = Location(name, error.lineno or 0, error.offset or 0)
         raise Refusal(f"syntax error: {error.msg}", place) from None
     except (RecursionError, MemoryError):
         raise Refusal("the source is nested too deeply", Location(name)) from None
-    return SourceFile(name, text.split("\n"), tree)
+    return SourceFile(name, text.split("\n"), tree, code)
 
 
 def read_file(path: Path) -> SourceFile:
@@ -63,7 +70,42 @@ def read_function(function: FunctionType) -> tuple[SourceFile, ast.FunctionDef |
         raise Refusal("several lambdas share this line; give each its own", place)
     if not found:
         raise Refusal(f"{code.co_name} is not a plain function, or its file has changed", place)
+    # Other loaders, such as pytest's, rewrite what they compile.
+    is_as_written = type(function.__globals__.get("__loader__")) is SourceFileLoader
+    if is_as_written and not _has_code(source, code):
+        cause = f"the file of {code.co_name} has changed since it was imported; reload its module"
+        raise Refusal(cause, place)
     return source, found[0]
+
+
+def _has_code(source: SourceFile, live: CodeType) -> bool:
+    found = _codes(source).get((live.co_name, live.co_firstlineno), [])
+    return any(each == live or [*_meaning(each)] == [*_meaning(live)] for each in found)
+
+
+@lru_cache(maxsize=64)
+def _codes(source: SourceFile) -> dict[tuple[str, int], list[CodeType]]:
+    found: dict[tuple[str, int], list[CodeType]] = {}
+    pending = [source.code]
+    while pending:
+        code = pending.pop()
+        found.setdefault((code.co_name, code.co_firstlineno), []).append(code)
+        pending += (each for each in code.co_consts if isinstance(each, CodeType))
+    return found
+
+
+def _meaning(code: CodeType) -> Iterator[object]:
+    """Without its layout, or the form of a call, which depends on what else the file imports."""
+    yield code.co_varnames, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    steps = [each for each in dis.get_instructions(code) if each.opname not in _IDLE]
+    offsets = [each.offset for each in steps]
+    for step in steps:
+        yield step.opname
+        if isinstance(step.argval, CodeType):
+            yield from _meaning(step.argval)
+        else:
+            is_jump = step.opcode in dis.hasjrel
+            yield bisect_left(offsets, step.argval) if is_jump else repr(step.argval)
 
 
 @lru_cache(maxsize=64)

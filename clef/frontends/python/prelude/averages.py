@@ -40,6 +40,12 @@ def average(
     return np.sum(values.astype(dtype) * amounts, axis, keepdims=keepdims) / total
 
 
+def _count(source: Array, axis: int | None) -> int:
+    if isinstance(axis, tuple):
+        refuse("a median or a quantile is taken along one axis, or over the whole array")
+    return source.size if axis is None else source.shape[normalize_axis_index(axis, source.ndim)]
+
+
 def _placed(source: Array, axis: int | None, ranks: Array) -> Array:
     """A copy with the axis last, in which NaNs and these ranks are where a sort puts them."""
     lanes = source.flatten() if axis is None else np.moveaxis(source, axis, -1).copy()
@@ -67,7 +73,7 @@ def _kept(result: Array, source: Array, axis: int | None, keepdims: bool) -> Arr
 
 def median(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Array:
     source = atleast_1d(a)
-    count = source.size if axis is None else source.shape[normalize_axis_index(axis, source.ndim)]
+    count = _count(source, axis)
     lanes = _placed(source, axis, np.array([(count - 1) // 2, count // 2]))
     middle = np.mean(lanes[..., (count - 1) // 2 : count // 2 + 1], -1)
     result = np.where(np.isnan(lanes[..., -1:]).any(-1), np.nan, middle)
@@ -82,7 +88,7 @@ def quantile(
         refuse("a quantile is supported by the linear method, of numbers, for a vector of shares")
     if not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1], and percentiles in [0, 100]")
-    count = source.size if axis is None else source.shape[normalize_axis_index(axis, source.ndim)]
+    count = _count(source, axis)
     places = (count - 1) * shares
     below = np.floor(places).astype(np.int64)
     above = np.minimum(below + 1, count - 1)

@@ -11,6 +11,12 @@ from .refusal import refuse
 type Array = np.ndarray
 
 
+def _length(n: int) -> int:
+    if np.result_type(n).kind not in ("i", "u"):
+        refuse("the length of a transform must be an integer")
+    return int(n)
+
+
 def _scale(norm: str | None, n: int, inverse: bool) -> float:
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError('the norm should be "backward", "ortho" or "forward"')
@@ -25,7 +31,7 @@ def _along(
     """An inverse is the transform of the conjugate, conjugated."""
     lanes = np.moveaxis(a, axis, -1)
     given = lanes.shape[-1]
-    n = (2 * (given - 1) if real and inverse else given) if n is None else int(n)
+    n = (2 * (given - 1) if real and inverse else given) if n is None else _length(n)
     if n < 1:
         raise ValueError("Invalid number of FFT data points specified")
     half, scale = n // 2 + 1, _scale(norm, n, inverse)
@@ -126,7 +132,7 @@ def irfft2(a: Array, s: object = None, axes: object = (-2, -1), norm: str | None
 
 
 def fftfreq(n: int, d: float = 1.0) -> Array:
-    step = 1.0 / (n * d)
+    step = 1.0 / (_length(n) * d)
     if n < 0:
         raise ValueError("negative dimensions are not allowed")
     places = np.arange(n)
@@ -134,7 +140,7 @@ def fftfreq(n: int, d: float = 1.0) -> Array:
 
 
 def rfftfreq(n: int, d: float = 1.0) -> Array:
-    return np.arange(n // 2 + 1) * (1.0 / (n * d))
+    return np.arange(_length(n) // 2 + 1) * (1.0 / (n * d))
 
 
 def fftshift(x: Array, axes: object = None) -> Array:

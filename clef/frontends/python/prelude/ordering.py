@@ -31,7 +31,7 @@ def insertion_point(ordered: Array, value: float, right: bool) -> int:
 def _lanes(a: Array, axis: int | None, kind: str | None) -> Array:
     """A copy whose last axis is the one to sort along."""
     if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
-        raise ValueError("sort kind must be one of 'quick', 'heap', or 'stable'")
+        refuse("the kind of a sort must be quicksort, mergesort, heapsort or stable")
     return np.asarray(a).flatten() if axis is None else np.moveaxis(a, axis, -1).copy()
 
 

@@ -110,6 +110,8 @@ def take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> Array:
 
 
 def fill_diagonal(a: Array, val: float | Array) -> None:
+    if a.ndim != 2:
+        refuse("fill_diagonal takes a matrix")
     rows, columns = a.shape
     values = val if is_scalar(val) else np.asarray(val).flatten()
     for at in range(min(rows, columns) if is_scalar(val) or len(values) else 0):

@@ -147,10 +147,10 @@ def interp(
         raise ValueError("array of sample points is empty")
     result = wanted.flatten().astype(np.float64)
     for at in range(len(result)):
-        if result[at] < places[0]:
-            result[at] = values[0] if left is None else np.float64(left)
-        elif result[at] > places[-1]:
+        if result[at] > places[-1]:
             result[at] = values[-1] if right is None else np.float64(right)
+        elif result[at] < places[0]:
+            result[at] = values[0] if left is None else np.float64(left)
         else:
             result[at] = _between(result[at], places, values)
     return result[0] if is_scalar(x) else result.reshape(wanted.shape)
