@@ -22,7 +22,7 @@ from clef.frontends.python.arguments import (
     parameter_values,
     plain_function,
 )
-from clef.frontends.python.outside import ABSENT, Reads
+from clef.frontends.python.outside import ABSENT, Reads, reader
 from clef.frontends.python.rebuilding import Rebuild
 from clef.hypergraph.graph import GUARD, Hypergraph
 from clef.hypergraph.headroom import headroom
@@ -207,20 +207,13 @@ def _shortcut(
         return None
     places = [at for at, value in enumerate(values) if isinstance(value, np.ndarray)]
     outside = [
-        (
-            space,
-            name,
-            space.get(name, ABSENT),
-            not isinstance(space.get(name), tuple | list | FunctionType),
-            old,
-        )
+        (look := reader(space, name), look(), _is_fixed(look()), old)
         for (space, name, _), old in zip(version.reads.values, version.outside, strict=True)
     ]
 
     def call(given: tuple[Any, ...]) -> Any:
-        for space, name, value, is_fixed, old in outside:
-            now = space.get(name, ABSENT)
-            if not (is_fixed and now is value) and _snapshot(now) != old:
+        for look, value, is_fixed, old in outside:
+            if not (is_fixed and look() is value) and _snapshot(look()) != old:
                 return MISSED
         if (outputs := code(given)) is None:
             return MISSED
@@ -241,6 +234,13 @@ def _rebuilt(rebuild: Rebuild, outputs: calling.Outputs, arguments: Arguments) -
 def _outside_state(reads: Reads) -> list[object]:
     """The globals that are built into the code, as they are now."""
     return [_snapshot(space.get(name, ABSENT)) for space, name, _ in reads.values]
+
+
+def _is_fixed(value: object) -> bool:
+    """Whether its snapshot stays the same."""
+    if isinstance(value, tuple):
+        return all(map(_is_fixed, value))
+    return not isinstance(value, list | FunctionType)
 
 
 def _snapshot(value: object) -> object:

@@ -112,6 +112,8 @@ def code_generation_command(tools: Tools, output: Path, processor: str) -> Comma
         *_machine(processor),
         # "on" fuses only what the text asks for by `vector.fma`, never a product and a sum.
         "-fp-contract=on",
+        # LLVM would guess that a select in a loop's chain is predictable, and branch on it.
+        "-x86-cmov-converter=false",
         "-relocation-model=pic",
         "-filetype=obj",
         "-o",

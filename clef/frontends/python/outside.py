@@ -1,7 +1,8 @@
 """What a kernel reads from the running Python, which may change between its calls."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -66,6 +67,13 @@ class Attributes(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._NAMES)
+
+
+def reader(space: Namespace, name: str) -> Callable[[], Any]:
+    """The quickest way to the name's present value, or `ABSENT`."""
+    if isinstance(space, Attributes):
+        return partial(getattr, space.owner, name, ABSENT)
+    return partial(space.get, name, ABSENT)
 
 
 class Defaults(dict[str, Any]):
