@@ -188,6 +188,10 @@ class _Printer(Writer):
                 return f"vector.create_mask {self.index(op.inputs[0])} : {result}"
             case "reverse_lanes":
                 return f"vector.shuffle {inputs}, {inputs} {list(lanes[::-1])} : {given}, {given}"
+            case "zip_lanes":
+                places = (op.attributes["half"] * len(lanes) + lane for lane in lanes)
+                picks = [at // 2 + at % 2 * len(lanes) for at in places]
+                return f"vector.shuffle {inputs} {picks} : {given}"
             case "combine_lanes":
                 kind = REDUCTION_KINDS[op.attributes["combine"]]
                 order = " fastmath<reassoc>" if op.attributes["combine"] in ("addf", "mulf") else ""

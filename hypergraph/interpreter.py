@@ -322,6 +322,9 @@ def _vector(op: Op, values: list[Any], lanes: int) -> list[Any]:
             return [[int(lane < values[0]) for lane in range(lanes)]]
         case "reverse_lanes":
             return [values[0][::-1]]
+        case "zip_lanes":
+            zipped = [each for pair in zip(*values, strict=True) for each in pair]
+            return [zipped[op.attributes["half"] * lanes :][:lanes]]
         case "combine_lanes":
             return [reduce(_combiner(op), values[0])]
     raise MalformedGraphError(f"the operation {op.name} has no known meaning", op.location)

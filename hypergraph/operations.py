@@ -147,6 +147,8 @@ ON_MEMORY = {
     # n -> the mask whose first n lanes are on.
     "first_lanes": Signature("n", "s"),
     "reverse_lanes": Signature("s", "s"),
+    # The lanes of two vectors in turn: the first `half` of that sequence, 0, or the second, 1.
+    "zip_lanes": Signature("ss", "s", attributes=("half",)),
     "combine_lanes": Signature("s", "s", attributes=("combine",)),
     # count. Body: index ->. The iterations may run at the same time.
     "parallel": Signature("n", "", 1),

@@ -3,6 +3,7 @@
 `build` leaves machine code in a folder, where `load` finds it in another process.
 """
 
+import copy
 import importlib.util
 import subprocess
 import sys
@@ -116,7 +117,10 @@ class Dace:
         description = variant.benchmark.description
         # All go by name, with the preset's sizes for the symbols in the arrays' shapes.
         sizes, names = description.parameters[variant.preset], description.input_args
-        return Loaded(lambda *given: compiled(**sizes | dict(zip(names, given, strict=True))))
+        return Loaded(
+            lambda *given: compiled(**sizes | dict(zip(names, given, strict=True))),
+            copy.deepcopy,  # DaCe refuses an array that is a view.
+        )
 
 
 FRAMEWORKS: dict[str, Framework] = {"jax": Jax(), "pythran": Pythran(), "dace": Dace()}

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import CACHE_LINE, INDEPENDENT_LOOP, Stored
@@ -25,6 +26,7 @@ _BAND = 4
 class Side(NamedTuple):
     element: Callable[[Wire, Wire], Wire]  # at a row of the left or column of the right, and a step
     is_along_depth: bool  # consecutive steps are consecutive in memory
+    matrix: Stored | None = None  # which `element` reads, if it does nothing else
 
 
 class Operands(NamedTuple):
@@ -154,11 +156,52 @@ class Packed:
 
         with self._nests.nest():
             if side.is_along_depth:
-                memory.each_point(builder, [whole, steps], lambda at: line(*at), independent=False)
+                full = replace(room, extents=(whole, steps, width))
+                done = self._transpose(side.matrix, full, first, start) if side.matrix else 0
+                memory.each_point(
+                    builder,
+                    [whole, builder.minus(steps, done)],
+                    lambda at: line(at[0], builder.plus(done, at[1])),
+                    independent=False,
+                )
             else:
                 extents = [builder.divide_up(steps, _BAND), whole]
                 memory.each_point(builder, extents, lambda at: band(*at), independent=False)
             builder.branch(builder.compare("slt", whole, count), last)
+
+    def _transpose(self, matrix: Stored, room: Stored, first: Wire, start: Wire) -> Wire | int:
+        """Pack whole vectors of steps, turned in registers. It gives the steps that are done."""
+        builder, type_, lanes = self._builder, self._tile.type, self._tile.lanes
+        panels, steps, width = room.extents
+        group = min(builder.constants[width], lanes)
+        if not element_of(type_).is_float or group == 1 or group.bit_count() > 1:
+            return 0
+        if builder.constants[width] % group:
+            return 0
+
+        def block(at: Wires) -> None:
+            panel, j, step = at[0], builder.times(at[1], group), builder.times(at[2], lanes)
+            corner = builder.plus(first, builder.times(panel, width), j)
+            vectors: list[Wire] = []
+            for k in range(group):
+                point = [builder.plus(corner, k), builder.plus(start, step)]
+                place = memory.position(builder, matrix, point)
+                vectors += builder.add("load", [matrix.buffer, place], [type_])
+            for _ in range(group.bit_length() - 1):
+                pairs = zip(vectors[: group // 2], vectors[group // 2 :], strict=True)
+                vectors = [
+                    builder.pure("zip_lanes", pair, type_, {"half": half})
+                    for pair in pairs
+                    for half in (0, 1)
+                ]
+            for k, vector in enumerate(vectors):
+                point = [panel, builder.plus(step, k * lanes // group), j]
+                builder.add("store", [vector, room.buffer, memory.position(builder, room, point)])
+
+        blocks = builder.scalar("divui", steps, lanes)
+        groups = builder.constant(builder.constants[width] // group)
+        memory.each_point(builder, [panels, groups, blocks], block, independent=False)
+        return builder.times(blocks, lanes)
 
     def _mirror(self) -> None:
         builder, result = self._builder, self._result

@@ -169,4 +169,5 @@ def _read(nests: Nests, wires: Wires, units: list[bool]) -> Side:
     builder, (buffer, offset, *given) = nests.builder, wires
     strides = (builder.constant(1) if u else each for u, each in zip(units, given, strict=True))
     array = Stored(buffer, offset, (), tuple(strides))
-    return Side(lambda *at: nests.shared_load(array, at), units[1] and not units[0])
+    is_along_depth = units[1] and not units[0]
+    return Side(lambda *at: nests.shared_load(array, at), is_along_depth, array)

@@ -41,6 +41,25 @@ def test_sizes_past_one_block_of_the_real_target():
     assert_agrees(product, case(203, 517, 29), case(7, 3, 1001), case(3, 0, 2), stages=())
 
 
+@pytest.mark.parametrize(("target", "dtype"), [("cpu", "f4"), ("cpu", "f8"), ("avx2", "f8")])
+def test_operands_that_are_turned_in_registers(target, dtype):
+    def turned(a, b):
+        return a[1:, 2:] @ b[:, 2:].T
+
+    def operands(m, k, n):
+        return lambda: (ramp(m, k, dtype=dtype), ramp(n, k, dtype=dtype, start=4))
+
+    assert "zip_lanes" in names(compiled(turned, *operands(20, 9, 9)(), target=target).scheduled)
+    assert_agrees(turned, operands(43, 301, 101), operands(20, 9, 50), target=target, stages=())
+
+
+def test_the_interpreter_turns_operands_too():
+    def turned(a, b):
+        return a @ b.T
+
+    assert_agrees(turned, lambda: (ramp(17, 9), ramp(25, 9, start=4)), native=False)
+
+
 def test_operands_that_are_views_or_maps():
     def mixed(a, b):
         a[:, :3] = (a.T[::-1] * 2).T @ (b[:, ::2] + 1)
