@@ -179,7 +179,7 @@ class _Printer(Writer):
             case "prefetch":
                 buffer, at = op.inputs
                 place = f"{self.names[buffer]}[{self.index(at)}]"
-                return f"memref.prefetch {place}, write, locality<3>, data : {types_text([buffer])}"
+                return f"memref.prefetch {place}, read, locality<3>, data : {types_text([buffer])}"
             case "broadcast":
                 return f"vector.broadcast {inputs} : {given} to {result}"
             case "lane_numbers":

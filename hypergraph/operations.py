@@ -139,7 +139,7 @@ ON_MEMORY = {
     "load_lanes": Signature("bss", "s"),
     # vector, buffer, vector of positions, mask.
     "store_lanes": Signature("sbss", ""),
-    # buffer, position. A hint that the element will be written soon; it may lie outside.
+    # buffer, position. A hint that the element will be used soon; it may lie outside.
     "prefetch": Signature("bn", ""),
     "broadcast": Signature("s", "s"),
     # -> the vector 0, 1, 2, ...

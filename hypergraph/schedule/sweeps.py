@@ -16,6 +16,7 @@ from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.types import I1, Scalar, Vector, element_of
 
 _UNROLLED = 4
+_AHEAD = 8  # steps, by which a panel is asked for early: it need not fit the nearest cache
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ def _tile_sums(
         for vector in range(tile.vectors):
             at = memory.position(builder, right, [panel, p, builder.constant(vector * tile.lanes)])
             across.extend(builder.add("load", [right.buffer, at], [tile.type]))
+            if vector * tile.lanes * element_of(tile.type).bytes % CACHE_LINE == 0:
+                builder.add("prefetch", [right.buffer, builder.plus(at, _AHEAD * tile.columns)])
         updated, remaining = list[Wire](), iter(sums)
         for row in range(tile.rows):
             a = memory.load(builder, left, [strip, p, builder.constant(row)])
