@@ -2,7 +2,12 @@
 
 import sys
 
-from clef.cli.commands import main
+from clef.cli.supervision import supervised
+
+
+def main() -> int:
+    return supervised("clef.cli.commands")
+
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -7,6 +7,7 @@ from clef import pipeline
 from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Hypergraph
 from clef.hypergraph.headroom import headroom
+from clef.hypergraph.terms import Terms
 from clef.options import Options
 from clef.regions import RegionReport, describe_regions
 from clef.saturate import assurance, saturation
@@ -27,10 +28,22 @@ def steps_and_regions(
     regions = describe_regions(egraph, extracted, scheduled)
     homes = _homes(regions, extracted, egraph.graph, graph)
     steps: dict[RegionReport | None, list[Step]] = {region: [] for region in (*regions, None)}
-    earlier = [step for each in saturated.earlier for step in decided(*each)]
-    for step in (*earlier, *(derivation(egraph, chosen, saturated.journal) if chosen else ())):
+    for step in _steps(saturated, chosen):
         steps[homes.get(step.location) or homes.get(step.location._replace(column=0))].append(step)
     return steps, saturated.stop, spine_lines(describe_machines(extracted, scheduled), crossings)
+
+
+@headroom()
+def rule_uses(graph: Hypergraph, options: Options) -> dict[str, int]:
+    """How many of each rule's matches the extracted program rests on."""
+    saturated = saturation.saturate(pipeline.recut(graph, options), options, journal=True)
+    _, _, chosen, _ = pipeline.extraction_of(saturated, options)
+    return dict(sorted(Counter(step.rule for step in _steps(saturated, chosen)).items()))
+
+
+def _steps(saturated: saturation.Saturation, chosen: Terms | None) -> list[Step]:
+    earlier = [step for each in saturated.earlier for step in decided(*each)]
+    return earlier + (derivation(saturated.egraph, chosen, saturated.journal) if chosen else [])
 
 
 def _homes(regions: Sequence[RegionReport], *graphs: Hypergraph) -> dict[Location, RegionReport]:

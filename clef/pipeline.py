@@ -217,6 +217,8 @@ class Compilation:
     optimal: bool
     crossings: tuple[CrossingReport, ...]
     machines: tuple[MachineReport, ...]
+    rule_seconds: dict[str, float]
+    growth: tuple[tuple[int, ...], ...]
 
 
 # A command asks for one compilation to report on and again to run, so the last one is kept.
@@ -260,7 +262,8 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
         saturated.iterations,
         saturated.nodes,
         saturated.rule_matches,
-        _estimate(graph).cost,
+        # Inlining and counting show work that the source hides, so both costs are taken after them.
+        _estimate(saturated.egraph.graph).cost,
         after.cost,
         after.cost,
         after.span,
@@ -270,6 +273,8 @@ def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
         optimal,
         crossed,
         describe_machines(extracted, scheduled),
+        saturated.rule_seconds,
+        saturated.growth,
     )
 
 

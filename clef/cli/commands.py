@@ -18,6 +18,7 @@ SUBCOMMANDS = {
     "prove": ("proving", "prove"),
     "confluence": ("confluence", "confluence"),
     "extract": ("extracting", "extract_file"),
+    "compare": ("comparing", "compare"),
 }
 
 

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import io
-import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from typing import Literal
 from clef import pipeline, targets
 from clef.cli import exits, flags
 from clef.cli.execution import evaluate_clef, interpret_circuit, native_environment, reduce_net
+from clef.cli.outputs import write_whole
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import entry_for
 from clef.explanation import explanation
@@ -110,10 +110,7 @@ def build(arguments: argparse.Namespace) -> int:
         raise Refusal(message, Location(str(arguments.file)))
     if arguments.output.exists() and arguments.output.samefile(arguments.file):
         raise ClefError("the output would replace the source", Location(str(arguments.output)))
-    executable = _executable(program, options)
-    shutil.copyfile(executable, arguments.output)
-    if arguments.output.is_file():
-        shutil.copymode(executable, arguments.output)
+    write_whole(arguments.output, _executable(program, options).read_bytes(), executable=True)
     return exits.SUCCESS
 
 

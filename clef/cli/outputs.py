@@ -1,6 +1,8 @@
 """Writes a command's output files, each whole or not at all."""
 
 import os
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 
@@ -21,3 +23,13 @@ def write_whole(path: Path, content: str | bytes, *, executable: bool = False) -
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_report(folder: Path, files: Mapping[str, str | None]) -> None:
+    """The first file is the page to open. None removes what an earlier report left of that name."""
+    for name, text in reversed([*files.items()]):
+        if text is None:
+            (folder / name).unlink(missing_ok=True)
+        else:
+            write_whole(folder / name, text)
+    print(f"report: {folder / next(iter(files))}", file=sys.stderr)

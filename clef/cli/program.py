@@ -1,6 +1,8 @@
 """A script or a kernel file, as every command loads it and reports on it."""
 
 import contextlib
+import hashlib
+import re
 import sys
 from dataclasses import dataclass
 
@@ -11,6 +13,9 @@ from clef.kernel import Kernel
 from clef.options import Options
 from clef.report.models import ProgramReport
 from clef.spine import strands
+
+# In MLIR text: an operation's place, the place that starts a message, and a message's own hash.
+_PLACES = re.compile(r' loc\("[^"]*":\d+:\d+\)|(?<=\(")[^"]*?:\d+:\d+: |(?<=@text\.)\w+')
 
 
 @dataclass(frozen=True)
@@ -46,4 +51,15 @@ def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
         strands=strands(compilation.crossings),
         machines=compilation.machines,
         optimal=compilation.optimal,
+        rule_seconds=compilation.rule_seconds,
+        growth=compilation.growth,
+        code=code_digest(compilation.mlir),
     )
+
+
+def code_digest(mlir: str) -> str:
+    """Equal for programs that differ only in where their source lies."""
+    lines = _PLACES.sub("", mlir).splitlines()
+    texts = sorted(line for line in lines if "constant @text." in line)
+    code = (line for line in lines if "constant @text." not in line)
+    return hashlib.sha256("\n".join([*texts, *code]).encode()).hexdigest()[:16]

@@ -1,1 +1,1 @@
-"""What a run of the compiler reports, as JSON and as text."""
+"""What a run of the compiler reports, as JSON, text, CSV and HTML."""

@@ -3,11 +3,14 @@
 import statistics
 import sys
 from collections import Counter
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from clef.report import sheets
+from clef.report.changes import Comparison
 from clef.report.models import CorpusReport, ProgramReport
 
 STATUS_STYLES = {"ok": None, "refused": "yellow", "failed": "red", "mismatch": "red"}
@@ -16,6 +19,7 @@ COUNT_HEADERS = ("ops before", "ops after")
 TIMING_HEADERS = ("native ms", "Python ms", "speed -up")
 # Rows that go to a file or a pipe are never folded.
 UNLIMITED_WIDTH = 10_000
+MOST_LINES = 12  # of the rules, and of the regions, that changed
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -31,23 +35,88 @@ def print_table(report: CorpusReport, console: Console) -> None:
     figures = ["nodes", "compile s", *(TIMING_HEADERS if timed else ESTIMATE_HEADERS)]
     if counted := any(program.operations for program in report.programs) and not timed:
         figures[2:4] = COUNT_HEADERS
-    table = Table(
-        Column("program", overflow="fold"),
-        *(Column(header, no_wrap=True) for header in ("status", "stop")),
-        *(Column(header.replace(" ", "\n"), no_wrap=True, justify="right") for header in figures),
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
+    table = _table(
+        dict.fromkeys(["program", "status", "stop"], False) | dict.fromkeys(figures, True)
     )
     for program in report.programs:
         table.add_row(*_cells(program, timed, counted), style=STATUS_STYLES[program.status])
     console.print(table)
     console.print()
-    for program in report.programs:
-        if program.status != "ok":
-            console.print(f"{program.name} {program.status}: {program.message}", soft_wrap=True)
-    console.print(_summary(report), soft_wrap=True)
+    _print_sheet(sheets.ablations(report).shown(), console)
+    for line in (*report.faults, summary(report)):
+        console.print(line, soft_wrap=True)
+
+
+def print_comparison(comparison: Comparison, console: Console) -> None:
+    """Programs that did not change are only counted."""
+    changed = [change for change in comparison.programs if not change.is_quiet]
+    shown = sheets.changes(changed).shown("compile time", "base ms", "new ms")
+    _print_sheet(shown, console)
+    rules = sheets.rule_changes(comparison).shown()
+    _print_sheet(replace(rules, rows=rules.rows[:MOST_LINES]), console)
+    regions = [f"{change.name} {line}" for change in changed for line in change.regions]
+    lines = regions[:MOST_LINES]
+    for what, count in (("rules", len(rules.rows)), ("regions", len(regions))):
+        if count > MOST_LINES:
+            lines.append(f"{count - MOST_LINES} more {what} changed; --report lists them")
+    faults = (each for each in changed if each.message and each.status[0] != each.status[1])
+    lines += [f"{each.name} {each.status[1]}: {each.message}" for each in faults]
+    for line in (*lines, *comparison_summary(comparison)):
+        console.print(line, soft_wrap=True)
+
+
+def comparison_summary(comparison: Comparison) -> list[str]:
+    programs = comparison.programs
+    lines = [
+        f"{name}: {before or 'none'} → {after or 'none'}"
+        for name, (before, after) in comparison.settings.items()
+    ]
+    counts = Counter(each.speedup.verdict for each in programs if each.speedup)
+    parts = {
+        "changed their code": sum(each.same_code is False for each in programs),
+        **{verdict: counts[verdict] for verdict in ("faster", "slower", "within noise")},
+        "kept their code": sum(each.same_code is True for each in programs),
+        "changed their status": sum(
+            None not in s and s[0] != s[1] for s in (e.status for e in programs)
+        ),
+        "in one run only": sum(None in each.status for each in programs),
+    }
+    listed = (f"{count} {what}" for what, count in parts.items() if count)
+    lines.append(", ".join([f"{len(programs)} program{'s' * (len(programs) != 1)}", *listed]))
+    if mean := comparison.speedup:
+        lines.append(f"geometric mean speed-up of what changed: {mean}, {mean.verdict}")
+    if comparison.drift is None:
+        return [*lines, "no program was timed in both runs; --time does that"]
+    return [*lines, f"timings with no reason to change moved by up to {comparison.drift:.0%}"]
+
+
+def _table(is_figure: dict[str, bool]) -> Table:
+    """Only the first column, of names, is folded."""
+    first, *others = is_figure
+    return Table(
+        Column(first, overflow="fold"),
+        *(
+            Column(
+                name.replace(" ", "\n"),
+                no_wrap=True,
+                justify="right" if is_figure[name] else "left",
+            )
+            for name in others
+        ),
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+    )
+
+
+def _print_sheet(sheet: sheets.Sheet, console: Console) -> None:
+    if sheet.rows:
+        table = _table({name: bool(spec) for name, spec in sheet.formats.items()})
+        for row in sheet.rows:
+            table.add_row(*sheet.texts(row))
+        console.print(table)
+        console.print()
 
 
 def statistics_lines(program: ProgramReport) -> list[str]:
@@ -90,16 +159,14 @@ def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3g}"
 
 
-def _summary(report: CorpusReport) -> str:
+def summary(report: CorpusReport) -> str:
     counts = Counter(program.status for program in report.programs)
-    summary = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    text = ", ".join(f"{count} {status}" for status, count in counts.most_common())
     if checked := sum(program.checked for program in report.programs):
-        summary += f"; {checked} checked against the reference"
+        text += f"; {checked} checked against the reference"
     if speedups := [program.timing.speedup for program in report.programs if program.timing]:
-        summary += f"; geometric mean speed-up {statistics.geometric_mean(speedups):.2f}"
+        text += f"; geometric mean speed-up {statistics.geometric_mean(speedups):.2f}"
     if ratios := [program.operations.ratio for program in report.programs if program.operations]:
         mean = statistics.geometric_mean(ratios)
-        summary += (
-            f"; operations after over before: geometric mean {mean:.2f}, most {max(ratios):.2f}"
-        )
-    return summary
+        text += f"; operations after over before: geometric mean {mean:.2f}, most {max(ratios):.2f}"
+    return text

@@ -2,7 +2,7 @@
 
 import sys
 
-from clef.cli.corpus import main
+from clef.cli.supervision import supervised
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(supervised("clef.cli.corpus"))

@@ -103,6 +103,8 @@ class Answer(NamedTuple):
     iterations: int
     nodes: int
     matches: dict[str, int]
+    seconds: dict[str, float]  # that each rule took to search and apply
+    growth: tuple[int, ...]  # the nodes at the start, and after each iteration
     class_of: dict[int, int]  # of each term that was loaded
     tables: dict[str, Rows]  # each row ends with its own class
     journal: list[Match]

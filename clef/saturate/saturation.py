@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -64,6 +64,8 @@ class Saturation:
     options: Options
     journal: tuple[Match, ...] = ()
     earlier: tuple[Round, ...] = ()  # kept only with a journal
+    rule_seconds: dict[str, float] = field(default_factory=dict, compare=False)  # in all rounds
+    growth: tuple[tuple[int, ...], ...] = ()  # for each round, its nodes by iteration
 
 
 def saturate(graph: Hypergraph, options: Options, *, journal: bool = False) -> Saturation:
@@ -85,6 +87,7 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
     engine.warm_up()
     graph = start_loops_early(hoist_checks(opened(graph), regroup_floats=options.fast_math))
     matches, iterations, earlier = Counter[str](), 0, list[Round]()
+    taken, growth = defaultdict[str, float](float), list[tuple[int, ...]]()
     seconds, work = options.limits.seconds, 0
     for left in reversed(range(MOST_ROUNDS)):
         graph, start = reads_first(graph), time.monotonic()
@@ -92,6 +95,9 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
         offers = Offers(graph, flat)
         last, decided = _round(graph, flat, offers, options, seconds, journal=journal)
         matches.update(last.rule_matches)
+        for name, own in last.rule_seconds.items():
+            taken[name] += own
+        growth += last.growth
         iterations = max(iterations, last.iterations)
         seconds -= time.monotonic() - start
         work += len(flat.terms.nodes) * (last.iterations + _LOADING)
@@ -112,8 +118,14 @@ def _in_rounds(graph: Hypergraph, options: Options, *, journal: bool) -> Saturat
         if any(row[0] == "Inline" for row, _ in used):
             graph = hoist_checks(graph, regroup_floats=options.fast_math)
         earlier += [Round(last.egraph, last.journal, used)] * journal
-    counts = dict(sorted(matches.items()))
-    return replace(last, iterations=iterations, rule_matches=counts, earlier=tuple(earlier))
+    return replace(
+        last,
+        iterations=iterations,
+        rule_matches=dict(sorted(matches.items())),
+        earlier=tuple(earlier),
+        rule_seconds=dict(sorted(taken.items())),
+        growth=tuple(growth),
+    )
 
 
 def _round(
@@ -152,7 +164,8 @@ def _round(
     egraph = _egraph(graph, flat.terms, carried, answer)
     figures = (answer.stop, answer.iterations, answer.nodes, answer.matches)
     decided = {name: [row[:-1] for row in answer.tables[name]] for name in DECISIONS}
-    return Saturation(egraph, *figures, options, tuple(answer.journal)), decided
+    saturated = Saturation(egraph, *figures, options, tuple(answer.journal))
+    return replace(saturated, rule_seconds=answer.seconds, growth=(answer.growth,)), decided
 
 
 def _merged_constants(egraph: EGraph, options: Options) -> str | None:

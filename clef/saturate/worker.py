@@ -151,6 +151,7 @@ class _Run:
     def __init__(self, egraph: bindings.EGraph, request: Request, rulesets: list[str]) -> None:
         self.egraph, self.limit = egraph, request.nodes
         self.matches: Counter[str] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
         self.nodes, self.steps = _size(egraph), 0
         is_trusted = all(file.is_bundled for file in request.files)
         wrap = "" if is_trusted else "(run clef-wrap) (run clef-watch)"
@@ -178,6 +179,8 @@ class _Run:
         (output,) = self.egraph.parse_and_run_program(f"{tick}(run-schedule (seq {schedule}))")
         assert isinstance(output, bindings.RunScheduleOutput)
         self.matches.update(output.report.num_matches_per_rule)
+        for name, taken in output.report.search_and_apply_time_per_rule.items():
+            self.seconds[name] += taken.total_seconds()
         self.nodes = _size(self.egraph)
         return output.report.updated
 
@@ -222,6 +225,7 @@ def _saturate(rules: _Rules, request: Request, connection: Connection, folder: P
     _load(egraph, request, folder)
     run, iterations = _Run(egraph, request, loaded.rulesets), 0
     stop: Stop = "iterations"
+    growth = [run.nodes]
     while iterations < request.iterations:
         if run.matches["clef-watch"]:
             break
@@ -229,14 +233,17 @@ def _saturate(rules: _Rules, request: Request, connection: Connection, folder: P
             stop = "nodes"
             break
         iterations += 1
-        if not run.iterate():
+        changed = run.iterate()
+        growth.append(run.nodes)
+        if not changed:
             stop = "saturated"
             break
         connection.send(Progress(iterations))
     connection.send(Finished())
     counts = {name: n for name, n in sorted(run.matches.items()) if not name.startswith("clef-")}
     exported = _export(egraph, request, loaded.retired | {"Int"}, journal)
-    return Answer(stop, iterations, run.nodes, counts, *exported)
+    seconds = {name: run.seconds[name] for name in counts}
+    return Answer(stop, iterations, run.nodes, counts, seconds, tuple(growth), *exported)
 
 
 def _end_with(parent: int) -> None:

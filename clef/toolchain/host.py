@@ -30,6 +30,14 @@ def identity() -> str:
     return "\n".join([triple(), *platform.libc_ver(), *fields])
 
 
+@functools.cache
+def description() -> str:
+    """Where a measurement was made."""
+    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    return f"{named[1] if named else platform.machine()}, {usable_cores()} cores, {system}"
+
+
 def default_threads() -> int:
     """CLEF_THREADS, or else every core that this process may use."""
     text = os.environ.get("CLEF_THREADS")

@@ -1,0 +1,1 @@
+"""Runs the main job's tasks on the workers of a Dask cluster."""
