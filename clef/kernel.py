@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from clef.hypergraph.extract.problem import CostModel, Extractor
     from clef.options import Limits, Options
     from clef.pipeline import Compilation
+    from clef.view.page import Page
 
 # Past this many guards for one signature, a version is compiled that assumes nothing.
 MOST_VERSIONS = 8
@@ -168,6 +169,12 @@ class Kernel:
         """A line for each loop and dense operation: its shape, its realization, and why."""
         regions = self.compilation(*given, **named).regions
         return "".join(f"{region}\n" for region in regions)
+
+    def view(self, *given: Any, **named: Any) -> "Page":
+        """The page of `clef view` for these arguments, which Jupyter shows inline."""
+        from clef.view.page import page_of
+
+        return page_of(self.compilation(*given, **named), self._function.__code__.co_filename)
 
     def interpret(
         self, *given: Any, stage: Literal["source", "extracted", "scheduled"] = "source"

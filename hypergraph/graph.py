@@ -169,3 +169,9 @@ class Hypergraph:
     def walk(self) -> Iterator[Op]:
         for function in self.functions:
             yield from function.body.walk()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """Jupyter shows it as a picture."""
+        from clef.hypergraph.drawing.picture import mime_bundle
+
+        return mime_bundle(self)

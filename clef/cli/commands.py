@@ -15,6 +15,7 @@ SUBCOMMANDS = {
     "emit": ("compiling", "emit"),
     "hash": ("compiling", "digest"),
     "explain": ("compiling", "explain"),
+    "view": ("viewing", "view"),
     "prove": ("proving", "prove"),
     "confluence": ("confluence", "confluence"),
     "extract": ("extracting", "extract_file"),
