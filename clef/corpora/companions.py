@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clef.corpora import npbench
 from clef.corpora.entry import Entry
-from clef.corpora.loading import parse
+from clef.frontends.python.source import read_file
 from clef.hypergraph.errors import ClefError
 
 
@@ -48,7 +48,7 @@ def _imported(script: Path) -> set[Path]:
 
 def _candidates(module: Path, top: Path) -> Iterator[Path]:
     try:
-        tree = parse(module)
+        tree = read_file(module).tree
     except ClefError:
         return  # Its job gives the refusal.
     for node in ast.walk(tree):

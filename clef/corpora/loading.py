@@ -80,9 +80,17 @@ def _siblings_importable(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        # Another folder of the corpus may have a different module or package of the same name.
+        new = set(sys.modules) - known
+        own = {name for name in new if _lies_in(folder, sys.modules[name])}
+        for name in new:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = setting
-        # Another folder of the corpus may have a different module of the same name.
-        for name in set(sys.modules) - known:
-            if Path(getattr(sys.modules[name], "__file__", None) or "").parent == folder:
-                del sys.modules[name]
+
+
+def _lies_in(folder: Path, module: ModuleType) -> bool:
+    spec = getattr(module, "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return any(place and Path(place).parent == folder for place in places)

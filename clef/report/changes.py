@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from clef.report.models import Ablation, CorpusReport, ProgramReport, Record, Status, spread
@@ -45,6 +46,8 @@ class Change(Record):
 
     @property
     def is_quiet(self) -> bool:
+        if None in self.status:
+            return True
         same = self.same_code is not False and (not self.nodes or self.nodes[0] == self.nodes[1])
         is_moved = self.speedup and self.speedup.verdict in ("faster", "slower")
         return same and self.status[0] == self.status[1] and not is_moved
@@ -79,12 +82,12 @@ class Contribution(NamedTuple):
 
 
 def compare(base: CorpusReport, new: CorpusReport) -> Comparison:
-    olds, news = ({row.name: row for row in each.programs} for each in (base, new))
-    both = [(old, news[name]) for name, old in olds.items() if name in news]
+    pairs = _paired(base.programs, new.programs)
+    both = [(old, fresh) for old, fresh in pairs if old and fresh]
     controls = _controls(both)
     sizes = sorted(map(abs, controls))
     drift = math.expm1(sizes[math.ceil(COVERED * len(sizes)) - 1]) if sizes else None
-    programs = [_change(name, olds.get(name), news.get(name), drift) for name in olds | news]
+    programs = [_change(*pair, drift) for pair in pairs]
     timed = [each.speedup for each in programs if each.speedup]
     moved = [each for each in timed if each.verdict != "same code"]
     return Comparison(
@@ -128,6 +131,19 @@ def contribution(report: CorpusReport, ablation: Ablation) -> Contribution:
     )
 
 
+def _paired(
+    olds: Sequence[ProgramReport], news: Sequence[ProgramReport]
+) -> list[tuple[ProgramReport | None, ProgramReport | None]]:
+    """By path, and then by name. A name depends on what else is in the corpus."""
+    left, partners = {row.name: row for row in news}, dict[str, ProgramReport]()
+    for key in (attrgetter("path", "name"), attrgetter("path"), attrgetter("name")):
+        names = {key(row): name for name, row in left.items()}
+        for old in olds:
+            if old.name not in partners and key(old) in names:
+                partners[old.name] = left.pop(names.pop(key(old)))
+    return [*((old, partners.get(old.name)) for old in olds), *((None, n) for n in left.values())]
+
+
 def _geometric(ratios: Sequence[float], count: int) -> float:
     """The mean of these and of enough ones to make up the count."""
     return math.exp(sum(map(math.log, ratios)) / max(count, 1))
@@ -166,9 +182,8 @@ def _controls(pairs: Sequence[tuple[ProgramReport, ProgramReport]]) -> list[floa
     return [*map(math.log, natives if len(natives) >= FEWEST_CONTROLS else natives + references)]
 
 
-def _change(
-    name: str, old: ProgramReport | None, new: ProgramReport | None, drift: float | None
-) -> Change:
+def _change(old: ProgramReport | None, new: ProgramReport | None, drift: float | None) -> Change:
+    name = next(row.name for row in (new, old) if row)
     status = (old.status if old else None, new.status if new else None)
     change = Change(name=name, status=status, message=new.message if new else "")
     if not (old and new and old.stop and new.stop):

@@ -42,7 +42,12 @@ def print_table(report: CorpusReport, console: Console) -> None:
         table.add_row(*_cells(program, timed, counted), style=STATUS_STYLES[program.status])
     console.print(table)
     console.print()
-    _print_sheet(sheets.ablations(report).shown(), console)
+    matched = tuple(each for each in report.ablations if each.programs)
+    _print_sheet(
+        sheets.ablations(report.model_copy(update={"ablations": matched})).shown(), console
+    )
+    if idle := [each.without for each in report.ablations if not each.programs]:
+        console.print(f"matched nowhere: {', '.join(idle)}", soft_wrap=True)
     for line in (*report.faults, summary(report)):
         console.print(line, soft_wrap=True)
 
@@ -79,7 +84,8 @@ def comparison_summary(comparison: Comparison) -> list[str]:
         "changed their status": sum(
             None not in s and s[0] != s[1] for s in (e.status for e in programs)
         ),
-        "in one run only": sum(None in each.status for each in programs),
+        "in the base only": sum(each.status[1] is None for each in programs),
+        "in the new run only": sum(each.status[0] is None for each in programs),
     }
     listed = (f"{count} {what}" for what, count in parts.items() if count)
     lines.append(", ".join([f"{len(programs)} program{'s' * (len(programs) != 1)}", *listed]))

@@ -54,10 +54,11 @@ class _Worker:
         self.connection: Connection
         self.connection, theirs = multiprocessing.Pipe()
         # `multiprocessing` would run the user's script again in the child.
-        start = f"import sys; sys.path[:] = {sys.path!r}\n{_START}"
+        start = f"import sys; sys.path[:] = {[*map(os.path.abspath, sys.path)]!r}\n{_START}"
         self.process = subprocess.Popen(
             [sys.executable, "-c", start, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
+            cwd="/",  # the caller's folder may be removed while the worker lives on
             # Hypothesis would keep files in the user's folder.
             env={**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": os.devnull},
             stdin=subprocess.DEVNULL,

@@ -35,6 +35,7 @@ class _Entry(NamedTuple):
 @dataclass
 class Loaded:
     rulesets: list[str] = field(default_factory=list)
+    halves: dict[str, str] = field(default_factory=dict)  # egglog's names for those of a birewrite
     # The constructors that some rule subsumes because its author says so.
     retired: set[str] = field(default_factory=set)
 
@@ -58,6 +59,8 @@ def load(egraph: bindings.EGraph, request: Request, journal: Journal | None) -> 
                 if is_left_out(rule, file, request.without):
                     continue
                 loaded.retired.update(_subsumed(rule))
+                if rule.form == "birewrite":
+                    loaded.halves |= {rule.name + arrow: rule.name for arrow in ("=>", "<=")}
                 normalises = rule.ruleset in request.normalisers
                 commands = [_named(command, rule.name, subsume=normalises)]
                 if journal and rule.form != "action":

@@ -148,14 +148,14 @@ def _limit_memory(megabytes: int | None) -> None:
 
 
 class _Run:
-    def __init__(self, egraph: bindings.EGraph, request: Request, rulesets: list[str]) -> None:
-        self.egraph, self.limit = egraph, request.nodes
+    def __init__(self, egraph: bindings.EGraph, request: Request, loaded: rulebook.Loaded) -> None:
+        self.egraph, self.limit, self.halves = egraph, request.nodes, loaded.halves
         self.matches: Counter[str] = Counter()
         self.seconds: dict[str, float] = defaultdict(float)
         self.nodes, self.steps = _size(egraph), 0
         is_trusted = all(file.is_bundled for file in request.files)
         wrap = "" if is_trusted else "(run clef-wrap) (run clef-watch)"
-        others = (name for name in rulesets if name not in ("facts", *request.normalisers))
+        others = (name for name in loaded.rulesets if name not in ("facts", *request.normalisers))
         self.normalising = wrap + "".join(f"(run {name}){wrap}" for name in request.normalisers)
         self.main = f"(saturate (run facts){wrap})" + "".join(
             f"(run {n}){wrap}" for n in ("", *others)
@@ -178,9 +178,10 @@ class _Run:
         tick = f"(set (clef-now) {self.steps})" * self.is_timed
         (output,) = self.egraph.parse_and_run_program(f"{tick}(run-schedule (seq {schedule}))")
         assert isinstance(output, bindings.RunScheduleOutput)
-        self.matches.update(output.report.num_matches_per_rule)
+        for name, matches in output.report.num_matches_per_rule.items():
+            self.matches[self.halves.get(name, name)] += matches
         for name, taken in output.report.search_and_apply_time_per_rule.items():
-            self.seconds[name] += taken.total_seconds()
+            self.seconds[self.halves.get(name, name)] += taken.total_seconds()
         self.nodes = _size(self.egraph)
         return output.report.updated
 
@@ -223,7 +224,7 @@ def _saturate(rules: _Rules, request: Request, connection: Connection, folder: P
     connection.send(Started())
     _limit_memory(request.megabytes)
     _load(egraph, request, folder)
-    run, iterations = _Run(egraph, request, loaded.rulesets), 0
+    run, iterations = _Run(egraph, request, loaded), 0
     stop: Stop = "iterations"
     growth = [run.nodes]
     while iterations < request.iterations:

@@ -107,3 +107,15 @@ def test_copies_keep_strides_and_overlap(order):
     assert view.strides == originals[2].strides
     first += 1
     assert np.array_equal(view, originals[2] + 1)
+
+
+@pytest.mark.parametrize("marker", ["__init__.py", "nothing.txt"])
+def test_packages_of_one_name_in_two_folders_stay_apart(marker, tmp_path):
+    for value in (1, 2):
+        (package := tmp_path / str(value) / "parts").mkdir(parents=True)
+        (package / marker).touch()
+        (package / "value.py").write_text(f"VALUE = {value}\n")
+        text = "from parts.value import VALUE\ndef kernel(): return VALUE\ndef inputs(): return ()"
+        (package.parent / "main.py").write_text(text)
+        (entry,) = discover([package.parent / "main.py"])
+        assert entry.kernel().function() == value

@@ -56,7 +56,7 @@ def _connected(address: str) -> Any:
         # With no address, Dask would start a cluster of its own.
         if not address:
             raise ValueError("the address is empty")
-        return Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClefError(f"cannot reach a Dask scheduler at {address!r}: {error}") from error
 
