@@ -11,7 +11,8 @@ from functools import cached_property
 from typing import Any
 
 from clef.frontends.bril.frame import Frame, Key
-from clef.frontends.bril.memory import BAD_ACCESS, BAD_FREE, Heap, allowed_size, element, updated
+from clef.frontends.bril.memory import BAD_ACCESS, BAD_FREE, Heap, allowed_size
+from clef.hypergraph.arrays import element, extent_of, grown, tabulated, updated
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Wire
 from clef.hypergraph.types import I64, Array
@@ -35,11 +36,11 @@ class Arena(Heap):
 
     def start(self, frame: Frame) -> None:
         builder = frame.builder
-        body = builder.region(
-            [I64], lambda at: [builder.select(builder.compare("eq", at, _ROWS_USED), _FIRST_ROW, 0)]
+        frame[self.ledger] = tabulated(
+            builder,
+            [builder.constant(_FIRST_ROW)],
+            lambda at: builder.select(builder.compare("eq", at, _ROWS_USED), _FIRST_ROW, 0),
         )
-        size = builder.constant(_FIRST_ROW)
-        (frame[self.ledger],) = builder.add("tabulate", [size], [self.ledger.type], None, [body])
         frame.assign(self.cells, frame.read(self.cells))
 
     def _call(
@@ -77,13 +78,9 @@ class Arena(Heap):
         return _clamped(builder, frame[self.cells[0]], builder.plus(ledger[row, _START], offset))
 
 
-def _extent(builder: Builder, array: Wire) -> Wire:
-    return builder.pure("extent", [array], I64, {"axis": 0})
-
-
 def _clamped(builder: Builder, array: Wire, at: Wire) -> Wire:
     """A pointer that was read from uninitialised memory may hold anything."""
-    return builder.scalar("within", at, _extent(builder, array))
+    return builder.scalar("within", at, extent_of(builder, array))
 
 
 class _Ledger:
@@ -108,18 +105,7 @@ class _Ledger:
 
 
 def _grow(builder: Builder, array: Wire, needed: Wire) -> Wires:
-    extent = _extent(builder, array)
-
-    def larger() -> Wires:
-        size = builder.scalar("maxsi", needed, builder.times(extent, 2))
-        blank = builder.pure("undefined", (), element(builder, array, builder.constant(0)).type)
-        fresh = builder.add(
-            "tabulate", [size], [array.type], None, [builder.region([I64], lambda _: [blank])]
-        )
-        copy = builder.region([I64], lambda at: [at, element(builder, array, at)])
-        return builder.add("update", [*fresh, extent], [array.type], None, [copy])
-
-    return builder.branch(builder.compare("sgt", needed, extent), larger, lambda: [array])
+    return [grown(builder, array, needed)]
 
 
 def _reserve(builder: Builder, array: Wire, size: Wire) -> Wires:
@@ -140,7 +126,7 @@ def _reserve(builder: Builder, array: Wire, size: Wire) -> Wires:
 
     def append() -> Wires:
         row = _Ledger(builder, array)[(_ROWS_USED,)]
-        ledger = _Ledger(builder, *_grow(builder, array, builder.plus(row, _ROW)))
+        ledger = _Ledger(builder, grown(builder, array, builder.plus(row, _ROW)))
         ledger[(_ROWS_USED,)] = builder.plus(row, _ROW)
         ledger[row, _NAME] = row
         ledger[row, _START] = start = ledger[(_CELLS_USED,)]

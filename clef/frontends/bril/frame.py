@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from clef.frontends.bril.syntax import BrilType
-from clef.hypergraph import types
+from clef.hypergraph import arrays, types
 from clef.hypergraph.builder import Builder, Scope, Wires
 from clef.hypergraph.graph import Failure, Wire
 from clef.hypergraph.types import F64, I1, I64, Array, Scalar, Type
@@ -57,10 +57,8 @@ class Frame:
         return self.builder.constant(0, type_)
 
     def uninitialised(self, type_: Type, size: Wire) -> Wire:
-        builder = self.builder
-        element = builder.pure("undefined", (), types.element_of(type_))
-        body = builder.region([I64], lambda _: [element])
-        return builder.add("tabulate", [size], [type_], None, [body])[0]
+        element = self.builder.pure("undefined", (), types.element_of(type_))
+        return arrays.tabulated(self.builder, [size], lambda _: element)
 
     def require(self, condition: Wire, message: str) -> None:
         failure = Failure("error", message, self.builder.location)

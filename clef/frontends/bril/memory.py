@@ -7,22 +7,14 @@ from functools import cached_property
 from clef.frontends.bril.frame import STATUS, Frame, Key, scalar_of
 from clef.frontends.bril.pointers import Use
 from clef.frontends.bril.syntax import BrilType
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.arrays import element, updated
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import I1, I64, Array, element_of
+from clef.hypergraph.types import I1, I64, Array
 
 BAD_SIZE = "the size of an allocation must be positive, and fit in this machine's memory"
 BAD_ACCESS = "the pointer is outside its allocation, or that has been freed"
 BAD_FREE = "only the start of an allocation can be freed, and only once"
-
-
-def element(builder: Builder, array: Wire, at: Wire) -> Wire:
-    return builder.add("index", [array, at], [element_of(array.type)])[0]
-
-
-def updated(builder: Builder, array: Wire, at: Wire, value: Wire) -> Wire:
-    body = builder.region([], lambda: [at, value])
-    return builder.add("update", [array], [array.type], None, [body])[0]
 
 
 def allowed_size(frame: Frame, size: Wire, most: int) -> Wire:

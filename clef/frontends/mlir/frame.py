@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from clef.frontends.mlir.generic import Block, Operation
 from clef.frontends.mlir.templates import Template
+from clef.hypergraph.arrays import extent_of
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.modules import KEPT, MEMORY, shape_in
@@ -67,7 +68,7 @@ class Frame:
         return [
             builder.constant(int(size))
             if size != "?"
-            else builder.pure("extent", [self.values[name]], I64, {"axis": axis})
+            else extent_of(builder, self.values[name], axis)
             for axis, size in enumerate(shape)
         ]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from clef.frontends.mlir import arithmetic
 from clef.frontends.mlir.frame import Frame
 from clef.frontends.mlir.generic import Block, Operation
+from clef.hypergraph import arrays
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Region, Wire
 from clef.hypergraph.modules import shape_in
@@ -42,9 +43,7 @@ def _overwrite(frame: Frame, name: str, element: Callable[..., Wire]) -> Wires:
 
 
 def _read(frame: Frame, value: Wire, at: Wires) -> Wire:
-    if isinstance(value.type, Scalar):
-        return value
-    return frame.builder.add("index", [value, *at], [element_of(value.type)])[0]
+    return value if isinstance(value.type, Scalar) else arrays.element(frame.builder, value, *at)
 
 
 def _new_extents(frame: Frame, op: Operation, sizes: Sequence[str]) -> Wires:
@@ -91,8 +90,7 @@ def extract(frame: Frame, op: Operation) -> Wires:
 
 def insert(frame: Frame, op: Operation) -> Wires:
     value, array, *at = frame[op.operands]
-    body = Region((), (), (*at, value))
-    outputs = frame.builder.add("update", [array], [array.type], None, [body])
+    outputs = [arrays.updated(frame.builder, array, *at, value)]
     frame.carried.update(outputs if array in frame.carried else ())
     return outputs
 

@@ -19,8 +19,8 @@ from clef.frontends.python.values import (
     Variable,
     assigned_value,
     leaves,
-    scalar_of,
 )
+from clef.hypergraph import arrays
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Function, Wire
 from clef.hypergraph.types import I64, Array, Type, element_of
@@ -75,8 +75,8 @@ class Translator(Calls):
             unit.summaries[key] = summary = Summary(name, [stand_in(base) for base in inputs.bases])
 
             def body(callee: Translator) -> Value:
-                (given, changing), (fixed, arrays) = inputs.receive(callee, summary.bases)
-                callee.outside = dict(zip(outside, arrays, strict=True))
+                (given, changing), (fixed, passed) = inputs.receive(callee, summary.bases)
+                callee.outside = dict(zip(outside, passed, strict=True))
                 for variable, value in zip([*read, *assigned], fixed + changing, strict=True):
                     callee.store(variable, value)
                 result = callee._run(closure, dict(zip(arguments, given, strict=True)))
@@ -126,8 +126,7 @@ class Translator(Calls):
         builder, zero = self.builder, self.builder.constant(0, element_of(type_))
         if not isinstance(type_, Array):
             return zero
-        body = builder.region([I64] * type_.rank, lambda *_: [zero])
-        return builder.add("tabulate", [self.zero] * type_.rank, [type_], None, [body])[0]
+        return arrays.tabulated(builder, [self.zero] * type_.rank, lambda *_: zero)
 
     def _mirrors(
         self, passed: Sequence[Base], written: Sequence[Resource]
@@ -145,15 +144,9 @@ class Translator(Calls):
 
     def _mirror(self, base: Base, other: Base, same: Wire) -> None:
         builder, new, old = self.builder, self.current(base), self.current(other)
-
-        def copied() -> Sequence[Wire]:
-            def point(*at: Wire) -> list[Wire]:
-                return [*at, *builder.add("index", [new, *at], [scalar_of(base.dtype)])]
-
-            body = builder.region([I64] * len(base.shape), point)
-            return builder.add("update", [old, *base.shape], [old.type], None, [body])
-
-        (self.state.contents[other],) = builder.branch(same, copied, lambda: [old])
+        (self.state.contents[other],) = builder.branch(
+            same, lambda: [arrays.overwritten(builder, old, new, base.shape)], lambda: [old]
+        )
 
     def _run(self, closure: Closure, arguments: dict[str, Value]) -> Value:
         """The body of a function of its own, which does nothing once the calls are too deep."""

@@ -20,9 +20,9 @@ from clef.frontends.python.values import (
     from_parts,
     leaves,
 )
+from clef.hypergraph.arrays import extent_of
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import I64
 
 _OUT_OF_BOUNDS = "index is out of bounds"
 _BAD_MASK = "the mask does not match the array's shape"
@@ -274,7 +274,7 @@ def read_item(context: Context, view: View, key: Value) -> Value:
         ]
 
     wires = builder.branch(same, kept, none)
-    count = context.extent(builder.pure("extent", wires[:1], I64, {"axis": 0}))
+    count = context.extent(extent_of(builder, wires[0]))
     return context.new_array(from_parts(wires), view.dtype, [count])
 
 

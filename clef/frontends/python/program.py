@@ -35,11 +35,12 @@ from clef.frontends.python.values import (
     part_dtype,
     scalar_of,
 )
+from clef.hypergraph.arrays import extent_of
 from clef.hypergraph.canonical import canonical
 from clef.hypergraph.errors import Location, Refusal
 from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
 from clef.hypergraph.scalars import normalise
-from clef.hypergraph.types import I64, Array
+from clef.hypergraph.types import Array
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,7 @@ def _receive(
     for storage, array in zip(storages, arguments.arrays, strict=True):
         wire = builder.parameter(Array(scalar_of(storage.dtype), array.ndim))
         shape = [
-            translator.one
-            if unit
-            else translator.extent(builder.pure("extent", [wire], I64, {"axis": axis}))
+            translator.one if unit else translator.extent(extent_of(builder, wire, axis))
             for axis, unit in enumerate(storage.unit_extents)
         ]
         shape = [*bases[-1].shape] if storage.imaginary else shape

@@ -16,9 +16,10 @@ from clef.frontends.python.values import (
     parts_of,
     scalar_of,
 )
+from clef.hypergraph.arrays import tabulated
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
-from clef.hypergraph.types import I64, Array
+from clef.hypergraph.types import I64
 
 type Element = Callable[[Wires], Wire]
 
@@ -74,11 +75,9 @@ def tabulate(
     like: Sequence[View] = (),
 ) -> View:
     """A new array. NumPy would lay it out as the arrays that it is `like`."""
-    type_ = Array(scalar_of(part_dtype(dtype)), len(shape))
 
     def array(part: Element) -> Wire:
-        body = context.builder.region([I64] * len(shape), lambda *at: [part(at)])
-        return context.builder.add("tabulate", shape, [type_], None, [body])[0]
+        return tabulated(context.builder, shape, lambda *at: part(at))
 
     wire = by_parts(dtype, element, array)
     return context.new_array(wire, dtype, shape, row_major=all(map(is_row_major, like)))

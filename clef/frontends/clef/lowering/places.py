@@ -15,7 +15,8 @@ from clef.frontends.clef.lowering.layouts import wire_types
 from clef.frontends.clef.lowering.values import Cell, Site, Value, plain
 from clef.frontends.clef.types import ARRAY, INT, UNIT, Applied, argument
 from clef.hypergraph import objects
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.arrays import extent_of, updated
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.operations import UNORDERED
 from clef.hypergraph.types import CONSOLE, I8, I64, REFERENCE, Array, State, Type, item_of
@@ -46,11 +47,6 @@ def will_change(context: Context, cell: Cell) -> None:
     # A coroutine's record never changes, so each write after a pause would copy the array.
     if cell.site.type.head == ARRAY and cell.pauses != context.pauses:
         context.knowledge.escaping.add(cell.site)
-
-
-def updated(builder: Builder, vector: Wire, at: Wire, item: Wire) -> Wire:
-    body = builder.region([], lambda: [at, item])
-    return builder.add("update", [vector], [vector.type], None, [body])[0]
 
 
 def made(context: Context, type_: Applied, wires: Wires, length: Wire | None = None) -> Value:
@@ -93,7 +89,7 @@ def _vector(context: Context, place: Value, position: int) -> Wire:
 def length_of(context: Context, array: Value) -> Wire:
     if array.cell:
         return array.wire
-    return context.builder.pure("extent", [_vector(context, array, 0)], I64, {"axis": 0})
+    return extent_of(context.builder, _vector(context, array, 0))
 
 
 def _load(context: Context, place: Value, at: Wire, name: str) -> Value:
@@ -241,5 +237,4 @@ def compress(context: Context, type_: Applied, marked: Value) -> Value:
         )
     columns = vectors[1:] or vectors
     kept = builder.add("compress", [vectors[0], *columns], [each.type for each in columns])
-    length = builder.pure("extent", kept[:1], I64, {"axis": 0})
-    return made(context, type_, kept[: len(vectors) - 1], length)
+    return made(context, type_, kept[: len(vectors) - 1], extent_of(builder, kept[0]))

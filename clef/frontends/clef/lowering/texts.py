@@ -12,7 +12,7 @@ from clef.frontends.clef.lowering import places
 from clef.frontends.clef.lowering.context import Context
 from clef.frontends.clef.lowering.values import NOTHING, Value
 from clef.frontends.clef.types import INT, STRING, UNIT
-from clef.hypergraph import objects
+from clef.hypergraph import arrays, objects
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import CONSOLE, F64, I1, I8, I32, I64, REFERENCE, Array
@@ -49,12 +49,8 @@ def _points(context: Context, text: Value) -> Wire:
     return context.builder.pure("field", text.wires, POINTS, objects.place_of([POINTS], 0))
 
 
-def _extent(context: Context, vector: Wire) -> Wire:
-    return context.builder.pure("extent", [vector], I64, {"axis": 0})
-
-
 def length(context: Context, text: Value) -> Wire:
-    return _extent(context, _points(context, text))
+    return arrays.extent_of(context.builder, _points(context, text))
 
 
 def item(context: Context, text: Value, index: Wire) -> Wire:
@@ -67,9 +63,9 @@ def of_bytes(context: Context, vector: Wire) -> Value:
     builder = context.builder
 
     def widened(at: Wire) -> Wire:
-        return builder.scalar("extui", builder.add("index", [vector, at], [I8])[0], to=I32)
+        return builder.scalar("extui", arrays.element(builder, vector, at), to=I32)
 
-    return of_points(context, objects.vector(builder, _extent(context, vector), widened))
+    return of_points(context, objects.vector(builder, arrays.extent_of(builder, vector), widened))
 
 
 def parsed(context: Context, text: Value) -> Wire:
