@@ -7,13 +7,13 @@ that was cut, so the rest of the net is compiled once.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, reduce
+from functools import cache, reduce
 from operator import and_
-from typing import NamedTuple
 
 from clef.frontends.nets.residue.building import Building
 from clef.frontends.nets.residue.formulas import Evaluation, Formulas
 from clef.frontends.nets.residue.records import has_kind, number_of, value_of
+from clef.frontends.nets.residue.remainders import Remainder
 from clef.frontends.nets.residue.terms import (
     Cut,
     End,
@@ -28,31 +28,11 @@ from clef.frontends.nets.residue.terms import (
 )
 from clef.hypergraph import nets
 from clef.hypergraph.nets import NUMBER, Rule
-from clef.hypergraph.procedures import Variable, Word
+from clef.hypergraph.procedures import Word
 
 # How often one path may apply a rule that makes the net larger, and how many steps it may take.
 _MOST_REPEATS, _MOST_STEPS = 3, 200
 _LARGEST_CUT = 100
-
-
-class Chain(NamedTuple):
-    """What a loop has made so far for one port. It is linked to the port when the loop ends."""
-
-    start: Word  # the position of its first word
-    hole: Variable
-
-    def link(self, building: Building, port: Word) -> None:
-        building.link(port, building.code.load(building.own.heap, self.start))
-
-
-class Loop(NamedTuple):
-    """The next pair of a rule that feeds itself: the left agent's ports, and the right agent."""
-
-    again: Variable
-    ports: list[Variable]
-    partner: Variable
-    chains: dict[int, Chain]
-    following: Variable  # the left agent, if the loop ends with such a pair
 
 
 @cache
@@ -65,11 +45,6 @@ def size_of(rule: Rule) -> int:
     return sum(isinstance(each, nets.Agent) and bool(each.ports) for each in terms)
 
 
-@lru_cache(1)
-def lefts_of(system: nets.System) -> set[nets.Symbol | None]:
-    return {rule.left.symbol for rule in system.rules}
-
-
 def attributes_of(side: nets.Side, term: Term) -> list[Term]:
     if not isinstance(term, Node) or side.symbol is None:
         return []
@@ -78,13 +53,6 @@ def attributes_of(side: nets.Side, term: Term) -> list[Term]:
         for name, p in zip(side.names, term.ports, strict=True)
         if name in side.attributes
     ]
-
-
-def _word_of(term: Term) -> Word | None:
-    term = resolved(term)
-    return (
-        term.word if isinstance(term, Given) else term.position if isinstance(term, Hole) else None
-    )
 
 
 class Body:
@@ -97,18 +65,14 @@ class Body:
         building: Building,
         formulas: Formulas,
         budget: int,
-        loop: Loop | None,
+        remainder: Remainder,
     ) -> None:
         self._system, self._rule, self._formulas = system, rule, formulas
         self._building, self._code = building, building.code
-        self._budget, self._loop = budget, loop
+        self._budget, self._remainder = budget, remainder
         self._applied = Counter[Rule]()  # on this path
-        self.feeds_itself = False
-        self.outputs: set[int] = set()  # the ports on which it then builds a chain
-        self._ports: list[Word | None] = []
 
     def fire(self, left: Term, right: Term) -> None:
-        self._ports = [*map(_word_of, left.ports)] if isinstance(left, Node) else []
         self._choose(self._rule, Cut.of((left, right)), is_last=True)
 
     # Rules
@@ -119,10 +83,8 @@ class Body:
             ports = term.ports if side.symbol and isinstance(term, Node) else [term]
             names.update(zip(side.names, map(resolved, ports), strict=False))
         numbers = {n: t for n, t in names.items() if isinstance(t, Given) and t.is_number}
-        values, own = (
-            {name: value_of(each.word) for name, each in numbers.items()},
-            self._building.own,
-        )
+        values = {name: value_of(each.word) for name, each in numbers.items()}
+        own = self._building.own
         return names, Evaluation(self._formulas, self._code, own.heap, own.me, values)
 
     def _made(self, rule: Rule, clause: nets.Clause, pair: Pair) -> list[Pair]:
@@ -199,20 +161,13 @@ class Body:
             if isinstance(one, End) or isinstance(other, End):
                 end, partner = (one, other) if isinstance(one, End) else (other, one)
                 assert isinstance(end, End)
-                self._close_circle(end, partner)
+                self._remainder.close_circle(end, partner)
                 end.partner = None if partner is end else partner
             elif (following := self._step((one, other))) is None:
                 stuck.append((one, other))
             else:
                 pending += reversed(following)
         return stuck
-
-    def _close_circle(self, end: End, tree: Term) -> None:
-        """A tree that is joined to its own leaf is never built, so its holes get loose wires."""
-        if self._loop and self._loop.chains and end in parts(tree):
-            for each in parts(tree):
-                if isinstance(each, Hole):
-                    self._building.word(each)
 
     def _reduce(self, pairs: Sequence[Pair], *, is_last: bool) -> None:
         pairs = self._settled(self._settled(pairs))
@@ -224,7 +179,7 @@ class Body:
             cut, pairs = Cut.of(pair), [*pairs[:at], *pairs[at + 1 :]]
             self._test(rule, cut, is_last=is_last and not pairs and not cut.loose)
             pairs = self._settled(pairs)
-        self._residue(pairs, is_last=is_last)
+        self._remainder.build(pairs, is_last=is_last)
 
     # Branches
 
@@ -276,10 +231,8 @@ class Body:
         for term, other in ((left, right), (right, left)):
             if isinstance(term, Given) and not term.is_number and (symbol := symbol_of(other)):
                 if not term.is_followed:
-                    term.word, term.is_followed = (
-                        building.links.follow(building.own, term.word),
-                        True,
-                    )
+                    term.word = building.links.follow(building.own, term.word)
+                    term.is_followed = True
                 wanted[term] = self._system.expected[symbol]
         if not wanted:
             self._spend(rule)
@@ -295,7 +248,7 @@ class Body:
             return own
 
         def otherwise() -> Cut:
-            self._residue([(own := cut.copy({})).pair], is_last=False)
+            self._remainder.build([(own := cut.copy({})).pair], is_last=False)
             return own
 
         self._branch(cut, [is_so], [as_expected, otherwise])
@@ -317,101 +270,3 @@ class Body:
             return build
 
         self._branch(cut, [test(e.guard) for e in clauses if e.guard], [*map(arm, clauses)])
-
-    # What is left
-
-    def _residue(self, pairs: Sequence[Pair], *, is_last: bool) -> None:
-        building, pairs = self._building, [(resolved(a), resolved(b)) for a, b in pairs]
-        own = [(pair, found) for pair in pairs if is_last and (found := self._own(pair))]
-        self.feeds_itself |= bool(own)
-        extensions = self._extensions(pairs, own[-1][1][0]) if own else {}
-        self.outputs.update(extensions)
-        holes: dict[int, Word] = {}
-        if own and self._loop:
-            pairs.remove(own[-1][0])
-            for at, (hole, tree) in extensions.items():
-                if isinstance(hole, Hole):
-                    pairs = [pair for pair in pairs if hole not in pair]
-                    port = resolved(own[-1][1][0].ports[at])
-                    holes[at] = building.extend(hole, tree, port)
-        for pair in pairs:
-            one, other = sorted(pair, key=lambda term: not isinstance(term, Hole))
-            if isinstance(one, Hole):
-                self._code.store(building.own.heap, one.position, building.word(other))
-            else:
-                self._link(one, other)
-        if own and self._loop:
-            self._go_round(*own[-1][1], holes)
-
-    def _link(self, one: Term, other: Term) -> None:
-        building, lefts = self._building, lefts_of(self._system)
-        one, other = sorted(
-            (one, other), key=lambda each: (not symbol_of(each), symbol_of(each) not in lefts)
-        )
-        known, words = [*map(symbol_of, (one, other))], [building.word(one), building.word(other)]
-        if known[0] and not known[1]:
-            building.meet(words[0], words[1], is_left=known[0] in lefts)
-        else:
-            building.link(words[0], words[1], are_agents=all(known))
-
-    def _extensions(self, pairs: Sequence[Pair], following: Node) -> dict[int, Pair]:
-        """For a port that gets a tree, of which the next round's same port is a leaf: that pair."""
-        found = {}
-        for at, (word, port) in enumerate(zip(self._ports, following.ports, strict=False)):
-            for one, tree in (each for pair in pairs for each in (pair, pair[::-1])):
-                is_tree = isinstance(tree, Node) and tree is not following
-                is_open = is_tree and isinstance(resolved(port), End)
-                if is_open and _word_of(one) is word and resolved(port) in parts(tree):
-                    found[at] = one, tree
-        return found
-
-    def _own(self, pair: Pair) -> tuple[Node, Term] | None:
-        """The pair, if it is or may be one for the rule that is being compiled."""
-        rule, system = self._rule, self._system
-        for left, right in (pair, pair[::-1]):
-            if isinstance(left, Node) and left.symbol is rule.left.symbol:
-                partner = symbol_of(right) or rule.right.symbol
-                if partner and system.rule_for(left.symbol, partner) is rule:
-                    return left, right
-        return None
-
-    def _go_round(self, left: Node, right: Term, holes: dict[int, Word]) -> None:
-        """A chain that does not go on is linked, and its port starts another."""
-        building, code, own, loop = self._building, self._code, self._building.own, self._loop
-        assert loop
-        for at in loop.chains:
-            if (
-                isinstance(port := resolved(left.ports[at]), Hole)
-                and port.position is self._ports[at]
-            ):
-                holes[at] = port.position
-        ports = {at: building.word(port) for at, port in enumerate(left.ports) if at not in holes}
-        partner = building.word(right)
-        for at, chain in loop.chains.items():
-            if at not in holes:
-                chain.link(building, loop.ports[at].value)
-            chain.hole.value = holes.get(at, chain.start)
-        for at, word in ports.items():
-            loop.ports[at].value = word
-        own.fuel.value -= 1
-        goes_on = own.fuel.value > 0
-        if symbol_of(right) is None:
-            assert self._rule.right.symbol
-            partner = building.links.follow(own, partner)
-            goes_on &= has_kind(partner, building.records.kinds[self._rule.right.symbol])
-        building.release_spares()
-        loop.partner.value = partner
-        with code.when(goes_on) as otherwise:
-            loop.again.value = 1
-            otherwise()
-            loop.following.value = building.word(_looping(left.symbol, loop))
-            building.settle_counts()
-
-
-def _looping(symbol: nets.Symbol, loop: Loop) -> Node:
-    """The loop's left agent as it stands."""
-    ports = [
-        Hole(loop.chains[at].hole.value) if at in loop.chains else Given(port.value)
-        for at, port in enumerate(loop.ports)
-    ]
-    return Node(symbol, [*ports])

@@ -3,7 +3,7 @@
 from functools import cached_property, reduce
 from operator import and_
 
-from clef.frontends.nets.residue.bodies import Body, Chain, Loop
+from clef.frontends.nets.residue.bodies import Body
 from clef.frontends.nets.residue.building import Building
 from clef.frontends.nets.residue.console import Console
 from clef.frontends.nets.residue.formulas import Formulas
@@ -16,6 +16,7 @@ from clef.frontends.nets.residue.records import (
     position_of,
     word_at,
 )
+from clef.frontends.nets.residue.remainders import Chain, Loop, Remainder
 from clef.frontends.nets.residue.terms import Given, Hole, Node, Term
 from clef.hypergraph.graph import Function
 from clef.hypergraph.nets import NUMBER, Rule, Side, Symbol, System
@@ -53,11 +54,10 @@ class Rules:
         ports = [left] if symbol is NUMBER else building.ports(symbol, left)
         building.recycle(symbol, left)
         if outputs is None:
-            body = self._fire(rule, building, ports, right, None)
-            if body.feeds_itself:
-                return self._function(
-                    number, rule, sorted(body.outputs - {*_attributes(rule.left)})[:MOST_CHAINS]
-                )
+            remainder = self._fire(rule, building, ports, right, None)
+            if remainder.feeds_itself:
+                outputs = sorted(remainder.outputs - {*_attributes(rule.left)})
+                return self._function(number, rule, outputs[:MOST_CHAINS])
             return self._finish(building)
         building.release_spares()
         held, partner = [code.variable(each) for each in ports], code.variable(right)
@@ -80,9 +80,8 @@ class Rules:
 
     def _fire(
         self, rule: Rule, building: Building, ports: list[Word], right: Word, loop: Loop | None
-    ) -> Body:
+    ) -> Remainder:
         code, budget = building.code, min(_BUDGET, _WHOLE_BUDGET // len(self._rules))
-        body = Body(self._system, rule, building, self._formulas, budget, loop)
         symbol = rule.right.symbol
         others = [right] if not symbol or symbol is NUMBER else building.ports(symbol, right)
         building.recycle(symbol or NUMBER, right)
@@ -92,9 +91,11 @@ class Rules:
         for at in loop.chains if loop else ():
             assert isinstance(pair[0], Node)
             pair[0].ports[at] = Hole(ports[at])
+        remainder = Remainder(self._system, rule, building, pair[0], loop)
+        body = Body(self._system, rule, building, self._formulas, budget, remainder)
         if not attributes:
             body.fire(*pair)
-            return body
+            return remainder
         spare = [[*nodes] for nodes in building.spare]
         with code.when(
             reduce(and_, (is_number(sides[at][1][k]) for at, k in attributes))
@@ -110,7 +111,7 @@ class Rules:
             waiting = word_at(building.record(0, [place, building.record(0, words)]), WAITING)
             building.link(waiting, code.load(building.own.heap, place))
             building.release_spares()
-        return body
+        return remainder
 
     @cached_property
     def resume(self) -> Function:

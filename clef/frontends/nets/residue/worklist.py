@@ -31,11 +31,8 @@ _YIELDS_BEFORE_SLEEP, _NAP = 200, 50
 
 class Worklist:
     def __init__(self, system: System, records: Records, console: Console) -> None:
-        self._rules, self._records, self._console = (
-            Rules(system, records, console),
-            records,
-            console,
-        )
+        self._records, self._console = records, console
+        self._rules = Rules(system, records, console)
         self._dispatch = Dispatch(system, self._rules, records, console)
         self._heap = Heap(records, console)
 
