@@ -64,6 +64,11 @@ class Bind:
     binder: Binder | None
     value: "Expression"
 
+    @property
+    def definitions(self) -> tuple[tuple[Binder | None, "Expression"], ...]:
+        """As those of a `Define`."""
+        return ((self.binder, self.value),)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Define:

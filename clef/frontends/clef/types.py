@@ -22,6 +22,10 @@ class Applied(NamedTuple):
     head: "str | Definition"
     arguments: "tuple[Type, ...]" = ()
 
+    @property
+    def name(self) -> str:
+        return self.head if isinstance(self.head, str) else self.head.name
+
 
 type Type = Variable | Applied
 type Bindings = Mapping[Variable, Applied]
@@ -74,6 +78,15 @@ def resolved(type_: Type) -> Type:
     while isinstance(type_, Variable) and type_.link is not None:
         type_ = type_.link
     return type_
+
+
+def uncurried(type_: Type, most: int | None = None) -> tuple[list[Type], Type]:
+    """The inverse of `function_type`: the parameters that are known, and what is left."""
+    parameters: list[Type] = []
+    while len(parameters) != most and isinstance(f := resolved(type_), Applied) and f.head == "->":
+        parameter, type_ = f.arguments
+        parameters.append(parameter)
+    return parameters, type_
 
 
 def variables_in(type_: Type) -> Iterator[Variable]:

@@ -1,4 +1,4 @@
-"""What `flows.py` knows of the library's functions, and of types."""
+"""What `tracing.py` knows of the library's functions, and of types."""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -11,11 +11,11 @@ from clef.frontends.clef.types import (
     ASYNC,
     REF,
     SEQ,
-    Applied,
     Definition,
     Type,
     Variable,
     resolved,
+    uncurried,
 )
 
 
@@ -60,31 +60,19 @@ class Roles:
 
     def parameters(self, use: core.Use) -> list[Type]:
         """As they are declared."""
-        return _split(use.binder.type, -1)[0]
+        return uncurried(use.binder.type)[0]
 
     def arity(self, use: core.Use) -> int:
         return len(self.parameters(use))
 
     def signature(self, use: core.Use) -> tuple[Role, list[Type], Type]:
-        return self._roles.get(use.binder, Role.OTHER), *_split(use.type, self.arity(use))
-
-
-def _split(type_: Type, most: int) -> tuple[list[Type], Type]:
-    parameters: list[Type] = []
-    while len(parameters) != most and isinstance(f := resolved(type_), Applied) and f.head == "->":
-        parameters.append(f.arguments[0])
-        type_ = f.arguments[1]
-    return parameters, type_
-
-
-def _name(type_: Applied) -> str:
-    return type_.head.name if isinstance(type_.head, Definition) else type_.head
+        return self._roles.get(use.binder, Role.OTHER), *uncurried(use.type, self.arity(use))
 
 
 def _mentions(type_: Type, names: tuple[str, ...], holds: Callable[[Variable], bool]) -> bool:
     if isinstance(type_ := resolved(type_), Variable):
         return holds(type_)
-    return _name(type_) in names or any(_mentions(e, names, holds) for e in type_.arguments)
+    return type_.name in names or any(_mentions(e, names, holds) for e in type_.arguments)
 
 
 def is_runnable(parameter: Type) -> bool:
@@ -131,3 +119,7 @@ def may_equal(one: Type, other: Type) -> bool:
         return True
     is_alike = one.head == other.head and len(one.arguments) == len(other.arguments)
     return is_alike and all(map(may_equal, one.arguments, other.arguments))
+
+
+def takes_limit(call: core.Use) -> bool:
+    return call.binder.name.endswith("2")

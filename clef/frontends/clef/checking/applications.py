@@ -18,7 +18,7 @@ from clef.frontends.clef.checking.patterns import together
 from clef.frontends.clef.checking.printing import show
 from clef.frontends.clef.checking.records import position_of
 from clef.frontends.clef.checking.unification import arguments_of, head_of, member_types
-from clef.frontends.clef.types import SEQ, STRING, Applied, Type, function_type
+from clef.frontends.clef.types import SEQ, STRING, Applied, Type, function_type, uncurried
 from clef.hypergraph.errors import Location
 
 # One that came through a pipe has been checked, and evaluated, already.
@@ -167,11 +167,7 @@ def _flexible_parameters(callee: Reference, given: int, expected: Type) -> list[
     """The declared parameters still to come, up to the last that takes any collection as a seq."""
     if callee.value is None or not callee.value.is_let_bound:
         return []
-    declared, type_ = [], callee.value.binder.type
-    while parts := arguments_of(type_, "->"):
-        declared.append(parts[0])
-        type_ = parts[1]
-    count = 0
+    declared, count = uncurried(callee.value.binder.type)[0], 0
     for at, parameter in enumerate(declared[given:]):
         wanted = arguments_of(expected, "->")
         if _has_sequence(parameter) and not (wanted and head_of(wanted[0]) == SEQ):
@@ -208,12 +204,8 @@ def _widened(
                 "value", Applied("*", tuple(map(loosened, pieces, actuals))), location
             )
             fields = _fields(context, context.use(binder, location), len(pieces))
-            given.append(
-                together(
-                    [_argument(context, *pair) for pair in zip(fields, actuals, strict=True)],
-                    location,
-                )
-            )
+            converted = [_argument(context, *pair) for pair in zip(fields, actuals, strict=True)]
+            given.append(together(converted, location))
         else:
             binder = core.Binder("value", loosened(declared, actual), location)
             given.append(context.use(binder, location))

@@ -33,6 +33,7 @@ from clef.frontends.clef.types import (
     Variable,
     function_type,
     resolved,
+    uncurried,
 )
 from clef.hypergraph.errors import Location
 
@@ -49,11 +50,7 @@ def lambda_(
     expected: Type,
     location: Location,
 ) -> core.Expression:
-    types: list[Type] = []
-    type_ = rest = expected
-    while len(types) < len(parameters) and (parts := arguments_of(rest, "->")):
-        types.append(parts[0])
-        rest = parts[1]
+    type_, (types, rest) = expected, uncurried(expected, len(parameters))
     if len(types) == len(parameters):
         types.append(rest)
     else:

@@ -7,7 +7,7 @@ to go before a conditional, or after the equations whose names it uses.
 """
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from clef.frontends.clef import core, syntax
@@ -21,8 +21,8 @@ from clef.frontends.clef.checking.context import (
     constant,
 )
 from clef.frontends.clef.checking.unification import head_of
-from clef.frontends.clef.lowering.captures import binders_in, descendants
 from clef.frontends.clef.types import UNIT, Type
+from clef.frontends.clef.walks import binders_in, descendants, mapped, used_in
 from clef.hypergraph.errors import Location
 
 _IN_FUNCTION = (
@@ -118,16 +118,6 @@ def _place_of_tick(context: Context, node: object) -> Location | None:
     return None
 
 
-def _mapped(node: Any, change: Callable[[Any], Any]) -> Any:
-    """With each of its parts changed. Those that become None are left out of a tuple."""
-    if type(node) is tuple:
-        return tuple([new for each in node if (new := change(each)) is not None])
-    if isinstance(node, core.Binder | core.Use) or type(node).__module__ != core.__name__:
-        return node
-    parts = {each.name: change(getattr(node, each.name)) for each in fields(node)}
-    return replace(node, **parts)
-
-
 def _unconditional(context: Context, node: Any) -> Any:
     """With the ticks in each conditional moved before it."""
     match node:
@@ -142,7 +132,7 @@ def _unconditional(context: Context, node: Any) -> Any:
         case core.Lambda() | core.Coroutine() | core.While():
             # This refuses any tick. An inner loop's body has none, but its condition may.
             return without_ticks(context, node, "")[0]
-    return _mapped(node, lambda each: _unconditional(context, each))
+    return mapped(node, lambda each: _unconditional(context, each))
 
 
 def without_ticks(
@@ -165,7 +155,7 @@ def without_ticks(
             obstacle = _IN_FUNCTION
         elif isinstance(node, core.While):
             obstacle = obstacle or _IN_CONDITION
-        return _mapped(node, lambda each: copied(each, obstacle))
+        return mapped(node, lambda each: copied(each, obstacle))
 
     rest = copied(whole, "")
     inside = _bound_in(rest) if ticks else set()
@@ -178,19 +168,12 @@ def without_ticks(
     return rest, ticks
 
 
-def used_in(expression: core.Expression) -> list[core.Binder]:
-    return [each.binder for each in descendants(expression) if isinstance(each, core.Use)]
-
-
 def _bound_in(expression: core.Expression) -> set[core.Binder | None]:
     """By blocks and clauses. No tick is moved out of a function or a loop."""
     bound = set[core.Binder | None]()
     for each in descendants(expression):
         if isinstance(each, core.Match):
             bound.update(b for clause in each.clauses for b in binders_in(clause.pattern))
-        for statement in each.statements if isinstance(each, core.Block) else ():
-            if isinstance(statement, core.Bind):
-                bound.add(statement.binder)
-            else:
-                bound.update(binder for binder, _ in statement.definitions)
+        elif isinstance(each, core.Block):
+            bound.update(b for statement in each.statements for b, _ in statement.definitions)
     return bound

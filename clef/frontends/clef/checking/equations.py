@@ -7,9 +7,10 @@ from typing import NamedTuple
 from clef.frontends.clef import core, syntax
 from clef.frontends.clef.checking.annotations import annotated
 from clef.frontends.clef.checking.context import Context, Statement
-from clef.frontends.clef.checking.delays import used_in, without_ticks
+from clef.frontends.clef.checking.delays import without_ticks
 from clef.frontends.clef.checking.patterns import Patterns
 from clef.frontends.clef.checking.scopes import Value
+from clef.frontends.clef.walks import used_in
 from clef.hypergraph.errors import Refusal
 
 ONLY_FUNCTIONS = (

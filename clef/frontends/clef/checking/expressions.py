@@ -86,12 +86,8 @@ def _found(context: Context, written: syntax.Expression, expected: Type) -> Chec
         case syntax.Tuple(elements):
             parts = tuple(context.solver.fresh() for _ in elements)
             type_ = _guided(context, Applied("*", parts), expected)
-            built = core.Construct(
-                type_,
-                0,
-                tuple([context.check(*pair) for pair in zip(elements, parts, strict=True)]),
-            )
-            return Checked(built, type_, location)
+            built = [context.check(*pair) for pair in zip(elements, parts, strict=True)]
+            return Checked(core.Construct(type_, 0, tuple(built)), type_, location)
         case syntax.Collection():
             return _collection(context, written, expected)
         case syntax.Comprehension():

@@ -1,6 +1,6 @@
 """Patterns: in the clauses of a match, and where a `let`, a parameter or a `for` has one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from clef.frontends.clef import core, syntax
 from clef.frontends.clef.checking.annotations import annotated
@@ -28,6 +28,7 @@ from clef.frontends.clef.types import (
     Type,
     resolved,
 )
+from clef.frontends.clef.walks import binders_in
 from clef.hypergraph.errors import Location
 
 _WHOLE_NOTE = "What is expected is the type of the value that this pattern is matched against."
@@ -131,7 +132,7 @@ class Patterns:
                     self._take_apart(fields[at], field, statements)
                 return
         # The variables leave the match as a tuple, and are bound again outside it.
-        inside = list(dict.fromkeys(_binders(pattern)))
+        inside = binders_in(pattern)
         found = together([context.use(each, location) for each in inside], location)
         matched = complete(
             context,
@@ -247,18 +248,6 @@ class Patterns:
                 raise self.context.error(each.location, message)
         self.bound, self._shared = first, shared
         return core.Either(tuple(checked))
-
-
-def _binders(pattern: core.Pattern) -> Iterator[core.Binder]:
-    match pattern:
-        case core.Named(binder, inner):
-            yield binder
-            yield from _binders(inner)
-        case core.Contents(inner):
-            yield from _binders(inner)
-        case core.Parts(_, parts) | core.Elements(parts) | core.Either(parts):
-            for each in parts:
-                yield from _binders(each)
 
 
 def together(values: Sequence[Checked], location: Location) -> Checked:

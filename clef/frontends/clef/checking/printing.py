@@ -6,7 +6,7 @@ from clef.frontends.clef.checking.unification import (
     arguments_of,
     head_of,
 )
-from clef.frontends.clef.types import ARRAY, REF, Definition, Type, Variable, resolved
+from clef.frontends.clef.types import ARRAY, REF, Type, Variable, resolved
 
 # The most names of a type that a message shows.
 SHOWN_LIMIT = 120
@@ -53,8 +53,7 @@ class Printer:
             if type_.element is not None:
                 return f"#seq<{self._text(type_.element, _FUNCTION)}>"
             return self._name(type_)
-        name = type_.head.name if isinstance(type_.head, Definition) else type_.head
-        parts = type_.arguments
+        name, parts = type_.name, type_.arguments
         if not parts:
             return "unit" if name == "*" else name
         if name == "->":

@@ -39,7 +39,7 @@ class UnionCase(NamedTuple):
 
 
 def is_from_prelude(meaning: Value | UnionCase) -> bool:
-    return isinstance(meaning, Value) and meaning.binder.location.file.startswith(core.PRELUDE)
+    return isinstance(meaning, Value) and meaning.binder.location.is_in_prelude
 
 
 class TypeName(NamedTuple):

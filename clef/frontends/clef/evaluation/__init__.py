@@ -1,6 +1,6 @@
 """Runs a checked program directly: the reference that native code is compared with.
 
-It shares nothing with the lowering but the core, the prelude and `derived`.
+It shares nothing with the lowering but the core, its `walks`, the prelude and `derived`.
 """
 
 from collections.abc import Sequence

@@ -12,7 +12,7 @@ from clef.frontends.clef.evaluation.coroutines import Unstarted, elements
 from clef.frontends.clef.evaluation.outside import Outside
 from clef.frontends.clef.evaluation.patterns import matches
 from clef.frontends.clef.evaluation.primitives import primitive
-from clef.frontends.clef.evaluation.structure import binders_used, children, type_of
+from clef.frontends.clef.evaluation.structure import binders_used, type_of
 from clef.frontends.clef.evaluation.suspensions import compile_steps
 from clef.frontends.clef.evaluation.threads import Threads
 from clef.frontends.clef.evaluation.values import (
@@ -27,6 +27,7 @@ from clef.frontends.clef.evaluation.values import (
     in_user_file,
 )
 from clef.frontends.clef.types import Applied, Bindings, concrete, function_type, matched
+from clef.frontends.clef.walks import children
 
 _ALWAYS = core.Literal(True, types.BOOL)
 

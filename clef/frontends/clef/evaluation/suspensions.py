@@ -6,8 +6,9 @@ from typing import Protocol
 from clef.frontends.clef import core
 from clef.frontends.clef.core import Expression
 from clef.frontends.clef.evaluation.coroutines import Awaited, Steps
-from clef.frontends.clef.evaluation.structure import children, suspends
+from clef.frontends.clef.evaluation.structure import suspends
 from clef.frontends.clef.evaluation.values import NOTHING, Code, Frame, Value
+from clef.frontends.clef.walks import children
 
 type _Routine = Callable[[Frame], Steps]
 

@@ -16,13 +16,13 @@ from clef.frontends.clef.evaluation.values import (
     call,
 )
 
-_HOME = 1
+_HOME, _HOME_WORDS = 1, 1408
 
 
 class Threads:
     def __init__(self, outside: Outside, *, has_actors: bool) -> None:
         self._outside, self._addresses = outside, count(_HOME + 1)
-        self._blocks: dict[int, list[Value]] = {_HOME: [0] * 1408}
+        self._blocks: dict[int, list[Value]] = {_HOME: [0] * _HOME_WORDS}
         self.meanings: dict[str, Callable[..., Value]] = {
             "hasActors": lambda _: has_actors,
             "home": lambda _: _HOME,

@@ -8,7 +8,6 @@ is a list of one.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from clef.frontends.clef import core
 from clef.hypergraph.errors import Location
 
 type Value = Any
@@ -52,7 +51,7 @@ class TailCall(NamedTuple):
 
 
 def in_user_file(location: Location) -> Location | None:
-    return None if location.file.startswith(core.PRELUDE) else location
+    return None if location.is_in_prelude else location
 
 
 def call(function: Function, arguments: Sequence[Value], location: Location | None = None) -> Value:

@@ -24,9 +24,8 @@ from clef.frontends.clef.lowering.values import (
     sites_of,
     wires_of,
 )
-from clef.frontends.clef.types import Applied, argument, resolved
+from clef.frontends.clef.types import Applied, argument, uncurried
 from clef.hypergraph.builder import Wires
-from clef.hypergraph.graph import Wire
 from clef.hypergraph.objects import blank
 from clef.hypergraph.types import I1, I64, REFERENCE, Type
 from clef.hypergraph.variables import Key
@@ -88,10 +87,8 @@ def _nests(value: Value) -> bool:
 def _arity(context: Context, code: Code) -> int:
     if isinstance(code.target, core.Lambda):
         return len(code.target.parameters)
-    count, type_ = int(code.target is context.unit.library.values[ARGUMENTS]), code.target.type
-    while isinstance(type_ := resolved(type_), Applied) and type_.head == "->":
-        count, type_ = count + 1, type_.arguments[1]
-    return count
+    captured = code.target is context.unit.library.values[ARGUMENTS]
+    return captured + len(uncurried(code.target.type)[0])
 
 
 def apply(context: Context, function: Value, arguments: Sequence[Value], *, tail: bool) -> Value:
@@ -154,35 +151,52 @@ def _call(
     is_recursive: bool,
     tail: bool,
 ) -> Value:
-    unit, frame, builder, knowledge = (
-        context.unit,
-        context.frame,
-        context.builder,
-        context.knowledge,
-    )
+    unit, knowledge = context.unit, context.knowledge
     callee = knowledge.instance(code, taken.shapes, result)
-    effects, group = context.depend_on(callee), knowledge.groups.get(callee, ())
+    context.depend_on(callee)
     if is_recursive:
         knowledge.direct[callee].add(Trait.NEEDS_SUCCESS)
     if tail and not context.instance.is_coroutine:
         knowledge.tail_calls[context.instance, callee] = None
-    inputs = taken.wires
-    if len(group) > 1:
-        knowledge.escaping.update(cell.site for cell in taken.cells)
-        types, places_ = shared_slots(group)
-        own = dict(zip(places_[callee], inputs, strict=True))
-        inputs = [own.get(at) or blank(builder, type_) for at, type_ in enumerate(types)]
-        inputs.append(builder.constant(group.index(callee)))
+    group = knowledge.groups.get(callee, ())
+    inputs = _in_slots(context, group, callee, taken) if len(group) > 1 else taken.wires
     if tail and context.instance in group:
-        frame.assign(context.next_call, [builder.constant(1, I1), *inputs])
+        context.frame.assign(context.next_call, [context.builder.constant(1, I1), *inputs])
         return data.blank(context, result)
     cells = taken.cells if len(group) < 2 else []
-    shape = None if is_recursive or group else unit.result_of(callee)
-    sites = sorted(sites_of([shape]).items()) if shape else []
-    new = [site for at, site in sites if at >= len(cells)]
-    results: list[Type] = [*(wires_of([shape]) if shape else wire_types(result))]
-    results += [type_ for site in new for type_ in places.cell_types(site)]
-    link, name = linkage(unit, callee, cells), unit.want(group[0] if group else callee)
+    if is_recursive or group:
+        return plain(result, iter(_invoked(context, callee, cells, inputs, wire_types(result))))
+    shape = unit.result_of(callee)
+    new = [site for at, site in sorted(sites_of([shape]).items()) if at >= len(cells)]
+    types = [*wires_of([shape]), *(type_ for site in new for type_ in places.cell_types(site))]
+    outputs = _invoked(context, callee, cells, inputs, types)
+    contents = iter(outputs[len(wires_of([shape])) :])
+    for site in new:
+        wires = [next(contents) for _ in places.cell_types(site)]
+        cells = [*cells, places.new_cell(context, site, wires)]
+    return filled(shape, iter(outputs), cells)
+
+
+def _in_slots(context: Context, group: Sequence[Instance], callee: Instance, taken: Taken) -> Wires:
+    """The arguments as a loop of tail calls carries them, and then the callee's number."""
+    context.knowledge.escaping.update(cell.site for cell in taken.cells)
+    types, positions = shared_slots(group)
+    own = dict(zip(positions[callee], taken.wires, strict=True))
+    slots = [own.get(at) or blank(context.builder, type_) for at, type_ in enumerate(types)]
+    return [*slots, context.builder.constant(group.index(callee))]
+
+
+def _invoked(
+    context: Context,
+    callee: Instance,
+    cells: Sequence[Cell],
+    inputs: Wires,
+    results: Sequence[Type],
+) -> Wires:
+    """Build the call, and give what follows its status and what it changes."""
+    unit, frame, knowledge = context.unit, context.frame, context.knowledge
+    effects, group = context.depend_on(callee), knowledge.groups.get(callee, (callee,))
+    link, name = linkage(unit, callee, cells), unit.want(group[0])
     for cell in cells:
         if cell.site in effects:
             places.will_change(context, cell)
@@ -190,18 +204,11 @@ def _call(
     def call() -> Wires:
         types = [*[I64] * link.fails, *(key.type for key in link.changed), *results]
         given = [*frame.read(link.changed + link.read), *inputs]
-        outputs = [*builder.add("call", given, types, {"callee": name})]
+        outputs = [*context.builder.add("call", given, types, {"callee": name})]
         if link.fails:
             frame.follow(outputs.pop(0))
         frame.assign(link.changed, outputs[: len(link.changed)])
         return outputs[len(link.changed) :]
 
     is_harmless = Trait.NEEDS_SUCCESS not in effects and not knowledge.states(callee)[0]
-    outputs = [*(call() if is_harmless else frame.unless_failed(call))]
-    if shape is None:
-        return plain(result, iter(outputs))
-    contents = iter(outputs[len(wires_of([shape])) :])
-    for site in new:
-        wires: list[Wire] = [next(contents) for _ in places.cell_types(site)]
-        cells = [*cells, places.new_cell(context, site, wires)]
-    return filled(shape, iter(outputs), cells)
+    return call() if is_harmless else frame.unless_failed(call)

@@ -1,12 +1,12 @@
 """What each function captures. A named function is never captured: what it captures is."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from clef.frontends.clef import core
 from clef.frontends.clef.core import Binder, Expression
 from clef.frontends.clef.types import Variable, variables_in
+from clef.frontends.clef.walks import binders_in, children, descendants
 
 ARGUMENTS = "Intrinsic.argumentBytes"
 
@@ -35,51 +35,6 @@ class Definition:
 
 def _is_use(expression: Expression, binder: Binder) -> bool:
     return isinstance(expression, core.Use) and expression.binder is binder
-
-
-def children(expression: Expression) -> list[Expression]:
-    match expression:
-        case core.Lambda() | core.Coroutine():
-            return [expression.body]
-        case core.Apply(function, arguments):
-            return [function, *arguments]
-        case core.Block(statements, result):
-            values = (
-                [each.value] if isinstance(each, core.Bind) else [v for _, v in each.definitions]
-                for each in statements
-            )
-            return [*(value for each in values for value in each), result]
-        case core.If(condition, then, otherwise):
-            return [condition, then, otherwise]
-        case core.Match(value, clauses):
-            return [value, *(e for each in clauses for e in (each.guard, each.body) if e)]
-        case core.While(first, body) | core.ForEach(_, first, body):
-            return [first, body]
-        case core.Construct(_, _, parts) | core.ArrayOf(_, parts):
-            return [*parts]
-        case core.Field(value) | core.Suspend(value) | core.Await(value):
-            return [value]
-    return []
-
-
-def descendants(expression: Expression) -> Iterator[Expression]:
-    pending = [expression]
-    while pending:
-        yield (each := pending.pop())
-        pending += children(each)
-
-
-def binders_in(pattern: core.Pattern) -> list[Binder]:
-    match pattern:
-        case core.Named(binder, inner):
-            return [binder, *binders_in(inner)]
-        case core.Parts(_, parts) | core.Elements(parts):
-            return [binder for part in parts for binder in binders_in(part)]
-        case core.Contents(inner):
-            return binders_in(inner)
-        case core.Either(alternatives):
-            return binders_in(alternatives[0])
-    return []
 
 
 class Captures:

@@ -101,5 +101,4 @@ def spelled(type_: Applied) -> str:
     parts = [spelled(argument(type_, at)) for at in range(len(type_.arguments))]
     if type_.head in ("*", "->"):
         return f"({f' {type_.head} '.join(parts)})" if parts else "unit"
-    name = type_.head.name if isinstance(type_.head, Definition) else type_.head
-    return " ".join([*parts, name])
+    return " ".join([*parts, type_.name])

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from clef.frontends.clef import core
 from clef.frontends.clef.lowering import data, places, texts
-from clef.frontends.clef.lowering.captures import binders_in
 from clef.frontends.clef.lowering.context import Context, Environment
 from clef.frontends.clef.lowering.layouts import is_union
 from clef.frontends.clef.lowering.values import Value
 from clef.frontends.clef.types import BOOL, FLOAT, STRING, Applied
+from clef.frontends.clef.walks import binders_in
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.types import I1
 
