@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import complex_numbers, creation, dense, standard
+from clef.frontends.python import complex_numbers, creation, dense, products, standard
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import (
     BOOL,
@@ -101,7 +101,7 @@ def angle(context: Context, z: Value, deg: Value = None) -> Value:
 
 def conjugate_dot(context: Context, a: Value, b: Value) -> Value:
     left, right = dense.as_vector(context, a), dense.as_vector(context, b)
-    return dense.product(context, conjugate(context, left), right)
+    return products.product(context, conjugate(context, left), right)
 
 
 def assign(context: Context, owner: Value, name: str, value: Value) -> None:

@@ -162,9 +162,13 @@ class Context:
         )
         if copies and all(gone):
             del self._copies[copied:]
-            while len(self.frozen) > frozen:
-                self.frozen.pop().frozen = ""
+            self.thaw(frozen)
         return value
+
+    def thaw(self, kept: int) -> None:
+        """Allow writes again to all but the first `kept` bases that were frozen."""
+        while len(self.frozen) > kept:
+            self.frozen.pop().frozen = ""
 
     def require(self, condition: Wire, exception: type[Exception] | str, message: str) -> bool:
         """Fail unless the condition holds. Returns whether it is known to."""

@@ -20,6 +20,7 @@ from clef.frontends.python.values import (
     describe,
     from_parts,
     is_supported,
+    listed,
     part_dtype,
     parts_of,
 )
@@ -44,8 +45,7 @@ def as_dtype(context: Context, value: Value, default: np.dtype) -> np.dtype:
 
 def extents(context: Context, value: Value, dtype: np.dtype) -> list[Wire]:
     builder = context.builder
-    given = value if isinstance(value, tuple | list) else [value]
-    if not given:
+    if not (given := listed(value)):
         context.refuse("arrays of no dimensions are not supported")
     shape = [
         views.agreed(

@@ -54,9 +54,7 @@ def _at(ufunc: np.ufunc, context: Context, a: Value, indices: Value, b: Value) -
 
 
 def _axis_index(context: Context, axis: Value, ndim: Value) -> Number:
-    return context.number(
-        indexing.normalised_axes(context, (axis,), context.known(ndim, "ndim"))[0]
-    )
+    return context.number(indexing.normalised_axis(context, axis, context.known(ndim, "ndim")))
 
 
 def is_pythons_float(value: Value) -> bool:

@@ -18,8 +18,6 @@ from clef.frontends.python.values import (
     Value,
     View,
     describe,
-    from_parts,
-    is_complex,
     is_supported,
     part_dtype,
     parts_of,
@@ -28,7 +26,7 @@ from clef.frontends.python.values import (
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 from clef.hypergraph.scalars import identity_of
-from clef.hypergraph.types import I64, Array
+from clef.hypergraph.types import I64
 
 type Operand = Number | View
 
@@ -272,9 +270,8 @@ def array_or_scalar(
 def reduce_axes(
     context: Context, ufunc: np.ufunc, view: View, axes: Sequence[int], dtype: np.dtype
 ) -> Operand:
-    kept = [axis for axis in range(view.rank) if axis not in axes]
-    ordered = views.transposed(view, [*kept, *sorted(axes)])
-    outer, inner = ordered.shape[: len(kept)], ordered.shape[len(kept) :]
+    ordered, kept = views.with_last(view, sorted(axes)), view.rank - len(axes)
+    outer, inner = ordered.shape[:kept], ordered.shape[kept:]
     if dtype.kind == "c" and ufunc not in (np.add, np.multiply):
         context.refuse(f"complex numbers have no {ufunc.__name__}; compare their abs or .real")
     if ufunc in (np.minimum, np.maximum):
@@ -288,60 +285,6 @@ def reduce_axes(
         )
 
     return array_or_scalar(context, outer, dtype, element, [view])
-
-
-def _contracted(context: Context, left: View, right: View, depth: Wire, dtype: np.dtype) -> View:
-    """A product of matrices: one `contract` for each part of the left with each of the right."""
-    builder, own = context.builder, part_dtype(dtype)
-    rows, columns = shape = [left.shape[0], right.shape[1]]
-
-    def contract(*sides: View) -> Wire:
-        bodies = [
-            builder.region([I64, I64], lambda *at, view=view: [read_as(context, view, at, own)])
-            for view in sides
-        ]
-        types = [Array(scalar_of(own), 2)]
-        return builder.add("contract", [rows, depth, columns], types, None, bodies)[0]
-
-    wires = [contract(one, other) for one in left.parts for other in right.parts]
-    if not (is_complex(left) and is_complex(right)):
-        return context.new_array(from_parts(wires), dtype, shape)
-    products = [context.new_array(wire, own, shape) for wire in wires]
-
-    def element(at: Wires) -> Wire:
-        ac, ad, bc, bd = (views.read(context, each, at) for each in products)
-        return Pair(builder.scalar("subf", ac, bd), builder.scalar("addf", ad, bc))
-
-    return views.tabulate(context, shape, dtype, element)
-
-
-def product(context: Context, left: View, right: View) -> Operand:
-    """What `@` does."""
-    builder, dtype = context.builder, np.result_type(left.dtype, right.dtype)
-    depth, other = left.shape[-1], right.shape[max(right.rank - 2, 0)]
-    message = "the inner dimensions of a product do not match"
-    depth = views.agreed(context, depth, builder.compare("eq", depth, other), message)
-    if left.rank == right.rank == 2 and dtype != BOOL:
-        return _contracted(context, left, right, depth, dtype)
-    stacks = [replace(view, axes=view.axes[:-2]) for view in (left, right)]
-    if left.rank > 2 or right.rank > 2:
-        stacks = views.broadcast(context, stacks)
-    left = replace(left, axes=stacks[0].axes + left.axes[-2:])
-    right = replace(right, axes=stacks[1].axes + right.axes[-2:])
-    batch = stacks[0].rank
-    shape = [*left.shape[:-1], *right.shape[batch + 1 :]]
-
-    def term(at: Wires, k: Wire) -> Wire:
-        one = read_as(context, left, [*at[: left.rank - 1], k], dtype)
-        two = read_as(context, right, [*at[:batch], k, *at[left.rank - 1 :]], dtype)
-        kernels = complex_kernels.ON_ARRAYS if dtype.kind == "c" else ufuncs.KERNELS
-        return kernels[np.multiply](builder, dtype.kind, one, two)
-
-    def element(at: Wires) -> Wire:
-        combine = ufuncs.operation(np.add, dtype.kind)
-        return fold(context, combine, dtype, [depth], lambda k: term(at, k[0]))
-
-    return array_or_scalar(context, shape, dtype, element, [left, right] if batch else [])
 
 
 def source_of(

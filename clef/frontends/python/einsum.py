@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, indexing, standard, ufuncs, views
+from clef.frontends.python import creation, dense, indexing, products, standard, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.values import Number, Value, View
 from clef.hypergraph.builder import Wires
@@ -87,7 +87,7 @@ def _as_product(context: Context, terms: list[Term], output: Labels, summed: Lab
             right = _arranged(context, right, columns, summed + kept[1])
             # Unlike `@`, einsum stretches a summed axis of extent 1.
             if context.equal(left.shape[-1], right.shape[0]):
-                return dense.product(context, left, right)
+                return products.product(context, left, right)
     return None
 
 

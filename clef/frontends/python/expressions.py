@@ -2,57 +2,36 @@
 
 import ast
 import builtins
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-import numpy as np
-
 from clef.frontends.python import (
     comparisons,
     formats,
-    grids,
-    indexing,
     library,
-    lists,
-    numbers,
-    numerics,
+    operators,
     standard,
 )
 from clef.frontends.python.flow import UnfinishedError
 from clef.frontends.python.loops import Loops
+from clef.frontends.python.operators import OPERATORS
 from clef.frontends.python.outside import ABSENT
 from clef.frontends.python.values import (
     BOOL,
     UNBOUND,
     Closure,
     Frame,
-    Grown,
     Maybe,
     Number,
-    OneOf,
-    Repeated,
-    Text,
     Unusable,
     Value,
     Variable,
-    View,
     bases_in,
     describe,
 )
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import Wire
-
-OPERATORS: dict[type[ast.AST], np.ufunc] = {
-    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide, ast.Mod: np.remainder, ast.Pow: np.power,
-    ast.LShift: np.left_shift, ast.RShift: np.right_shift, ast.BitAnd: np.bitwise_and,
-    ast.BitOr: np.bitwise_or, ast.BitXor: np.bitwise_xor, ast.MatMult: np.matmul,
-    ast.USub: np.negative, ast.UAdd: np.positive, ast.Invert: np.invert,
-    ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal,
-    ast.Gt: np.greater, ast.GtE: np.greater_equal,
-}  # fmt: skip
 
 # What is refused, in the words of its users.
 CONSTRUCTS = {
@@ -64,13 +43,7 @@ CONSTRUCTS = {
     "Attribute": "assignment to an attribute",
 }  # fmt: skip
 
-_EXACT: dict[type[ast.AST], Callable[[int, int], int]] = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
-    ast.Pow: operator.pow, ast.LShift: operator.lshift,
-}  # fmt: skip
 
-_STRINGS = str | Text | OneOf
-_LONGEST_REPEAT = 1000
 # An expression is translated once for each call of its function and each attempt at its loops.
 _STEPS_FOR_EACH = 30
 _SPARE_STEPS = 200_000
@@ -136,13 +109,6 @@ class Expressions(Loops):
         hidden = name[0] == "."
         return self.usable(value, "this comprehension" if hidden else f"the variable {name!r}")
 
-    def usable(self, value: Value, what: str) -> Value:
-        if isinstance(value, Unusable):
-            self.refuse(f"{what} cannot be used: {value.reason}")
-        if isinstance(value, Maybe):
-            self.usable(value.value, what)
-        return value
-
     def present(self, value: Value, error: type[Exception] = TypeError) -> Value:
         """A value that must not be None."""
         if not isinstance(value, Maybe):
@@ -200,13 +166,14 @@ class Expressions(Loops):
                 if isinstance(value, bytes):
                     self.refuse(f"{type(value).__name__} values are not supported")
                 return library.imported(self, value)
-            case ast.BinOp() if (exact := _literal(node)) is not None:
+            case ast.BinOp() if (exact := operators.exact_value(node)) is not None:
                 return library.imported(self, exact)
             case ast.NamedExpr(target, value):
                 self.bind(target.id, result := self.expression(value))
                 return result
             case ast.BinOp(left, op, right):
-                return self.binary(OPERATORS[type(op)], self.operand(left), self.operand(right))
+                operands = self.operand(left), self.operand(right)
+                return operators.binary(self, OPERATORS[type(op)], *operands)
             case ast.UnaryOp(ast.Not()):
                 return Number(self.condition(node), BOOL, weak=True)
             case ast.UnaryOp(op, operand):
@@ -227,7 +194,7 @@ class Expressions(Loops):
                 owner = self.present(self.expression(value), AttributeError)
                 return library.attribute(self, owner, name)
             case ast.Subscript(value, key):
-                return self.subscript(self.operand(value), self.operand(key))
+                return operators.subscript(self, self.operand(value), self.operand(key))
             case ast.Slice(lower, upper, step):
                 return slice(*(part and self.expression(part) for part in (lower, upper, step)))
             case ast.Call():
@@ -237,7 +204,7 @@ class Expressions(Loops):
             case ast.Lambda():
                 return self.closure(node)
             case ast.JoinedStr(parts):
-                return _text([self.expression(part) for part in parts])
+                return operators.concatenated([self.expression(part) for part in parts])
             case ast.FormattedValue(value, conversion, specification):
                 shown = self.expression(value)
                 how = self.expression(specification) if specification else ""
@@ -287,31 +254,6 @@ class Expressions(Loops):
             given = [*map(self.present, given)]
         return library.call(self, callee, given, named)
 
-    def binary(self, ufunc: np.ufunc, left: Value, right: Value) -> Value:
-        if ufunc is np.matmul:
-            return numerics.matmul(self, left, right)
-        if isinstance(left, str) and ufunc is np.remainder:
-            return formats.interpolated(self, left, right)
-        if ufunc is np.add and isinstance(left, _STRINGS) and isinstance(right, _STRINGS):
-            return _text([left, right])
-        if ufunc is np.add and isinstance(left, tuple | list) and type(left) is type(right):
-            return type(left)([*left, *right])
-        for sequence, times in ((left, right), (right, left)) if ufunc is np.multiply else ():
-            if isinstance(sequence, Grown) and isinstance(times, Number):
-                self.refuse(f"{describe(sequence)} cannot be repeated")
-            if isinstance(sequence, tuple | list | str) and isinstance(times, Number):
-                return self._repeated(sequence, times)
-        return standard.operator(self, ufunc, [left, right])
-
-    def _repeated(self, sequence: tuple[Value, ...] | list[Value] | str, times: Number) -> Value:
-        if not times.weak and not isinstance(sequence, str):
-            self.refuse("a sequence can be repeated only by a Python int")
-        if isinstance(sequence, str) and times.wire not in self.builder.constants:
-            return Text((Repeated(sequence, numbers.as_integer(self, times)),))
-        if (count := self.known(times, "the length of a list")) * len(sequence) > _LONGEST_REPEAT:
-            self.refuse(f"a repeated sequence may have {_LONGEST_REPEAT} items; use an array")
-        return sequence * count
-
     def _logical(self, nodes: Sequence[ast.expr], *, both: bool) -> Value:
         first = self.expression(nodes[0])
         if len(nodes) == 1:
@@ -339,61 +281,3 @@ class Expressions(Loops):
             both=True,
         )
         return Number(holds, BOOL, isinstance(first, Number) and first.weak)
-
-    def subscript(self, value: Value, key: Value) -> Value:
-        if isinstance(value, View):
-            return indexing.read_item(self, value, key)
-        if isinstance(value, Grown):
-            return lists.subscript(self, value, key)
-        if value is np.mgrid or value is np.ogrid:
-            return grids.grid(self, key, sparse=value is np.ogrid)
-        if value is np.r_ or value is np.c_:
-            return grids.joined(self, key, columns=value is np.c_)
-        if not isinstance(value, tuple | list):
-            self.refuse(f"indexing {describe(value)} is not supported")
-        if isinstance(key, slice):
-            parts = [
-                part and self.known(part, "a bound") for part in (key.start, key.stop, key.step)
-            ]
-            if parts[2] == 0:
-                self.refuse("slice step cannot be zero")
-            return value[slice(*parts)]
-        if not value:
-            self.refuse("an empty sequence is indexed")
-        index, _ = indexing.position(
-            self, numbers.as_integer(self, key), self.builder.constant(len(value))
-        )
-        return self._member(value, index, 0, len(value))
-
-    def _member(self, items: Sequence[Value], index: Wire, low: int, high: int) -> Value:
-        if high - low == 1:
-            return self.usable(items[low], "this item")
-        middle = (low + high) // 2
-        halves = (
-            lambda: self._member(items, index, low, middle),
-            lambda: self._member(items, index, middle, high),
-        )
-        return self.usable(
-            self.choose(self.builder.compare("slt", index, middle), *halves), "this item"
-        )
-
-
-def _literal(node: ast.expr) -> int | None:
-    """The exact value of arithmetic on integer literals, which CPython too works out first."""
-    match node:
-        case ast.Constant(int(value)) if not isinstance(value, bool):
-            return value
-        case ast.UnaryOp(ast.USub(), operand) if (inner := _literal(operand)) is not None:
-            return -inner
-        case ast.BinOp(left, op, right) if type(op) in _EXACT:
-            second = _literal(right)
-            if second is None or (isinstance(op, ast.Pow | ast.LShift) and not 0 <= second < 1024):
-                return None
-            first = _literal(left)
-            if first is not None and first.bit_length() < 1024:
-                return _EXACT[type(op)](first, second)
-    return None
-
-
-def _text(parts: Sequence[Value]) -> Value:
-    return "".join(parts) if all(isinstance(part, str) for part in parts) else Text(tuple(parts))

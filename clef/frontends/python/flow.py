@@ -1,6 +1,7 @@
 """Variables, and branches over whatever is translated inside them."""
 
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from clef.frontends.python.context import Context, Exit, State
@@ -10,6 +11,7 @@ from clef.frontends.python.values import (
     UNBOUND,
     Base,
     Frame,
+    Maybe,
     Number,
     Unusable,
     Value,
@@ -75,6 +77,20 @@ class Flow(Context):
         value = self.value_of(name)
         self.bind(name, UNBOUND)
         return value
+
+    def usable(self, value: Value, what: str) -> Value:
+        if isinstance(value, Unusable):
+            self.refuse(f"{what} cannot be used: {value.reason}")
+        if isinstance(value, Maybe):
+            self.usable(value.value, what)
+        return value
+
+    @contextmanager
+    def discarding(self) -> Iterator[None]:
+        """The values of the expressions inside are not used afterwards, except by name."""
+        held = len(self.temporaries)
+        yield
+        del self.temporaries[held:]
 
     def is_live(self, variable: Variable, live: IsLive) -> bool:
         if variable.frame is self.frames[-1]:

@@ -37,6 +37,10 @@ def text_of(context: Context, value: Value) -> Value:
     return Text((creation.array(context, value) if isinstance(value, View) else value,))
 
 
+def numpys_repr(real: Number) -> Text:
+    return Text(("np.", real, "_") if real.dtype.kind == "b" else (f"np.{real.dtype}(", real, ")"))
+
+
 def field(context: Context, value: Value, conversion: str | None, specification: Value) -> Value:
     """What `{value!conversion:specification}` gives."""
     if not isinstance(specification, str):
@@ -46,10 +50,9 @@ def field(context: Context, value: Value, conversion: str | None, specification:
     elif conversion and isinstance(value, str):
         value = repr(value) if conversion == "r" else ascii(value)
     elif conversion and isinstance(value, Number) and not is_complex(value):
-        ends = ("np.", "_") if value.dtype.kind == "b" else (f"np.{value.dtype}(", ")")
         if value.shown:
             context.refuse("the type of this number depends on the path, so it has no one repr")
-        value = Text((ends[0], value, ends[1]))
+        value = numpys_repr(value)
     elif conversion and not isinstance(value, tuple | list | None):
         context.refuse(f"the repr of {describe(value)} is not supported")
     return _formatted(context, value, specification)

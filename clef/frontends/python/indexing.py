@@ -19,6 +19,7 @@ from clef.frontends.python.values import (
     View,
     from_parts,
     leaves,
+    listed,
 )
 from clef.hypergraph.arrays import extent_of
 from clef.hypergraph.builder import Wires
@@ -313,11 +314,12 @@ def assign_where(context: Context, view: View, key: View, value: Value) -> None:
 def normalised_axes(context: Context, axis: Value, rank: int) -> Sequence[int]:
     if axis is None:
         return range(rank)
-    given = [
-        context.known(each, "an axis")
-        for each in (axis if isinstance(axis, tuple | list) else [axis])
-    ]
+    given = [context.known(each, "an axis") for each in listed(axis)]
     try:
         return np.lib.array_utils.normalize_axis_tuple(given, rank)
     except ValueError as error:
         context.refuse(str(error))
+
+
+def normalised_axis(context: Context, axis: Value, rank: int) -> int:
+    return normalised_axes(context, (axis,), rank)[0]

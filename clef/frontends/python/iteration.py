@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clef.frontends.python import creation, lists, numbers, views
-from clef.frontends.python.expressions import Expressions
+from clef.frontends.python import creation, lists, numbers, operators, views
+from clef.frontends.python.flow import Flow
 from clef.frontends.python.values import INT, Grown, Number, Range, Value, View, Zipped, describe
 from clef.hypergraph.graph import Wire
 
@@ -19,7 +19,7 @@ class Counted:
     facts: Callable[[Wire], Sequence[Wire]] = lambda _: ()
 
 
-def unrolled(context: Expressions, subject: Value) -> Sequence[Value] | None:
+def unrolled(context: Flow, subject: Value) -> Sequence[Value] | None:
     """The items, if there are as many as the source spells out."""
     if isinstance(subject, tuple | list | str):
         return subject
@@ -32,13 +32,13 @@ def unrolled(context: Expressions, subject: Value) -> Sequence[Value] | None:
     if subject.kind == "enumerate":
         start = Number(numbers.as_integer(context, subject.sources[1]), INT, weak=True)
         return [
-            (context.binary(np.add, start, context.number(at)), item)
+            (operators.binary(context, np.add, start, context.number(at)), item)
             for at, item in enumerate(columns[0])
         ]
     return columns[0][::-1] if subject.kind == "reversed" else list(zip(*columns, strict=False))
 
 
-def counted(context: Expressions, subject: Value) -> Counted:
+def counted(context: Flow, subject: Value) -> Counted:
     builder = context.builder
     match subject:
         case Range():
@@ -56,7 +56,9 @@ def counted(context: Expressions, subject: Value) -> Counted:
             return Counted(subject.count.wire, lambda at: lists.member(context, subject, at))
         case tuple() | list():
             count = builder.constant(len(subject))
-            return Counted(count, lambda index: context.subscript(subject, Number(index, INT)))
+            return Counted(
+                count, lambda index: operators.subscript(context, subject, Number(index, INT))
+            )
         case Zipped("enumerate", (source, start)):
             inner, first = counted(context, source), numbers.as_integer(context, start)
 
@@ -85,7 +87,7 @@ def counted(context: Expressions, subject: Value) -> Counted:
     context.refuse(f"a loop over {describe(subject)} is not supported")
 
 
-def rest(context: Expressions, sequence: Counted) -> Counted:
+def rest(context: Flow, sequence: Counted) -> Counted:
     """All but the first item of a sequence that has one."""
     builder = context.builder
     return Counted(
@@ -95,7 +97,7 @@ def rest(context: Expressions, sequence: Counted) -> Counted:
     )
 
 
-def inside(context: Expressions, sequence: Counted, index: Wire) -> AbstractContextManager[None]:
+def inside(context: Flow, sequence: Counted, index: Wire) -> AbstractContextManager[None]:
     """Tell the prover what holds in an iteration."""
     prover = context.prover
     prover.indices.add(index)
@@ -104,7 +106,7 @@ def inside(context: Expressions, sequence: Counted, index: Wire) -> AbstractCont
     return prover.assuming(below, *sequence.facts(index))
 
 
-def _range(context: Expressions, span: Range) -> Counted:
+def _range(context: Flow, span: Range) -> Counted:
     builder, prover = context.builder, context.prover
 
     def value(index: Wire) -> Wire:

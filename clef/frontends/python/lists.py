@@ -22,6 +22,7 @@ from clef.frontends.python.values import (
     Value,
     View,
     from_parts,
+    part_count,
 )
 from clef.hypergraph.graph import Wire
 
@@ -107,7 +108,7 @@ def wires_of(context: Context, items: Grown | list[Value], item: Item) -> list[W
 
 def from_wires(context: Context, wires: Iterator[Wire], item: Item) -> Grown:
     count, *shape = (context.extent(next(wires)) for _ in range(item.rank + 2))
-    array = from_parts([next(wires) for _ in range(1 + (item.dtype.kind == "c"))])
+    array = from_parts([next(wires) for _ in range(part_count(item.dtype))])
     rows = context.new_array(array, item.dtype, shape)
     return Grown(rows, Number(count, INT, weak=True), item.weak)
 

@@ -121,13 +121,20 @@ class Loops(Flow):
             if sum(map(is_lossy, boundary.patterns.values())) > lossy and can_peel():
                 del self.left_out[complete:]
                 lesson.patterns.clear()
-                while len(self.frozen) > thawed:
-                    self.frozen.pop().frozen = ""
+                self.thaw(thawed)
                 raise TypeChangeError
         else:
             self.refuse("the types of this loop's variables do not settle")
+        carried = self._commit(attempt, boundary, count, self.frozen[thawed:])
+        state.variables.changes.update(dict.fromkeys(crossing, UNBOUND))
+        self.arrive(boundary, carried)
+
+    def _commit(
+        self, attempt: _Attempt, boundary: Boundary, count: Wire | None, frozen: Sequence[Base]
+    ) -> Carried:
+        """Make the attempt the loop, and give the wires of its variables. It froze `frozen`."""
         keys, written = [*attempt.slots], self._add_resources(attempt, boundary)
-        self._check_copies(boundary, [base for base in self.frozen[thawed:] if base in written])
+        self._check_copies(boundary, [base for base in frozen if base in written])
         overwritten = self._overwritten(attempt, boundary, count)
         for key in overwritten:
             parameter, _, following = attempt.slots[key]
@@ -136,10 +143,9 @@ class Loops(Flow):
         last = {key: attempt.slots[key][2] for key in overwritten}
         carried |= {key: wire for key, wire in last.items() if wire in self.builder.constants}
         for resource in written:
-            state.contents[resource] = carried[resource,]
+            self.state.contents[resource] = carried[resource,]
         self._finish(carried, attempt.end, endless=count is None)
-        state.variables.changes.update(dict.fromkeys(crossing, UNBOUND))
-        self.arrive(boundary, {key: carried[key] for key in keys})
+        return {key: carried[key] for key in keys}
 
     def _overwritten(self, attempt: _Attempt, boundary: Boundary, count: Wire | None) -> list[Key]:
         """The slots whose values before the loop cannot be seen, as with its own variable.

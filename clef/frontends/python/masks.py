@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from clef.frontends.python import indexing, library, numerics, standard
-from clef.frontends.python.expressions import OPERATORS, Expressions
+from clef.frontends.python.expressions import Expressions
+from clef.frontends.python.operators import OPERATORS
 from clef.frontends.python.values import BOOL, Number, Value, View
 
 type _Plan = Callable[[], Value]

@@ -22,7 +22,7 @@ def _extreme(context: Context, sizes: View, axis: int, *, largest: bool) -> dens
     """The largest of no sizes is 0, and the smallest is an error."""
     if not largest:
         return dense.reduce_axes(context, np.minimum, sizes, [axis], sizes.dtype)
-    ordered = views.transposed(sizes, [*(k for k in range(sizes.rank) if k != axis), axis])
+    ordered = views.with_last(sizes, [axis])
     combine = ufuncs.operation(np.maximum, "f")
 
     def element(at: Wires) -> Wire:

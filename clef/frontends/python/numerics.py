@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clef.frontends.python import creation, dense, numbers, ufuncs, views
+from clef.frontends.python import creation, dense, numbers, products, ufuncs, views
 from clef.frontends.python.context import Context
 from clef.frontends.python.prelude import places
 from clef.frontends.python.values import BOOL, INT, Number, Value, View
@@ -93,27 +93,6 @@ def _within_type(context: Context, ufunc: np.ufunc, bound: Value, dtype: np.dtyp
     )
 
 
-def matmul(context: Context, a: Value, b: Value) -> Value:
-    return dense.product(context, dense.as_view(context, a), dense.as_view(context, b))
-
-
-def dot(context: Context, a: Value, b: Value) -> Value:
-    left, right = dense.as_operand(context, a), dense.as_operand(context, b)
-    if isinstance(left, Number) or isinstance(right, Number):
-        strong = [replace(e, weak=False) if isinstance(e, Number) else e for e in (left, right)]
-        return dense.apply_ufunc(context, np.multiply, strong)
-    if right.rank > 2 and left.rank > 1:
-        context.refuse("dot with a right side of more than two dimensions is not supported; use @")
-    return dense.product(context, left, right)
-
-
-def inner(context: Context, a: Value, b: Value) -> Value:
-    right = dense.as_view(context, b)
-    if right.rank > 2:
-        context.refuse("inner is supported for vectors and matrices")
-    return dot(context, a, views.transposed(right))
-
-
 def _with_out(function: Callable[..., Value]) -> Callable[..., Value]:
     def call(context: Context, *given: Value, out: Value = None, **named: Value) -> Value:
         try:
@@ -157,9 +136,9 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     ),
     np.where: where,
     np.clip: _with_out(clip),
-    np.matmul: _with_out(matmul),
-    np.dot: _with_out(dot),
-    np.inner: inner,
+    np.matmul: _with_out(products.matmul),
+    np.dot: _with_out(products.dot),
+    np.inner: products.inner,
     np.copyto: copy_to,
     np.round: rounded,
     np.around: rounded,

@@ -128,8 +128,7 @@ class _Printer:
             flow.call_prelude(floats.write_complex, *parts, flow.number(not named))
             self.put(")" if named else "")
         elif quoted and not number.weak:
-            ends = ("np.", "_") if kind == "b" else (f"np.{number.dtype}(", ")")
-            self.put(Text((ends[0], number, ends[1])))
+            self.put(formats.numpys_repr(number))
         elif kind == "b":
             self.either(number.wire, "True", "False")
         elif kind == "f":

@@ -9,10 +9,11 @@ from typing import Any
 from clef.frontends.python import views
 from clef.frontends.python.arguments import (
     Arguments,
-    ArrayArgument,
     FixedArgument,
     NumberArgument,
     SequenceArgument,
+    Storage,
+    WindowArgument,
     arguments_of,
     place_of,
 )
@@ -25,22 +26,24 @@ from clef.frontends.python.rebuilding import Rebuild
 from clef.frontends.python.results import Results
 from clef.frontends.python.source import read_file
 from clef.frontends.python.values import (
-    INT,
     Axis,
     Base,
     Frame,
     Number,
     Value,
+    View,
     from_parts,
+    part_count,
     part_dtype,
     scalar_of,
 )
 from clef.hypergraph.arrays import extent_of
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.canonical import canonical
 from clef.hypergraph.errors import Location, Refusal
 from clef.hypergraph.graph import GUARD, PROGRAM, Function, Hypergraph, Wire
 from clef.hypergraph.scalars import normalise
-from clef.hypergraph.types import Array
+from clef.hypergraph.types import I64, Array, Scalar, element_of
 
 
 @dataclass(frozen=True)
@@ -127,40 +130,26 @@ def _settled[T](translate: Callable[[Translator], T], unit: Unit, place: Locatio
 
 
 def _places(number: NumberArgument) -> range:
-    return range(number.at, number.at + 1 + (number.dtype.kind == "c"))
+    return range(number.at, number.at + part_count(number.dtype))
 
 
 def _receive(
     translator: Translator, arguments: Arguments
 ) -> tuple[list[Value], list[Base], tuple[Any, ...]]:
     """Add the parameters: the numbers, then the arrays."""
-    builder, (described, storages) = translator.builder, arguments.signature
-    dtypes = [INT] * len(arguments.numbers)
-    pending = list(described)
-    for each in pending:  # grows
-        if isinstance(each, NumberArgument):
-            for at in _places(each):
-                dtypes[at] = part_dtype(each.dtype)
-        elif isinstance(each, SequenceArgument):
-            pending.extend(each.items)
-    numbers = [builder.parameter(scalar_of(dtype)) for dtype in dtypes]
+    described, storages = arguments.signature
+    numbers = [translator.builder.parameter(type_) for type_ in _number_types(arguments)]
     first = [
-        normalise(scalar_of(d), value) for d, value in zip(dtypes, arguments.numbers, strict=True)
+        normalise(element_of(w.type), n) for w, n in zip(numbers, arguments.numbers, strict=True)
     ]
     hints: dict[Wire, Any] = dict(zip(numbers, first, strict=True))
     bases: list[Base] = []
     for storage, array in zip(storages, arguments.arrays, strict=True):
-        wire = builder.parameter(Array(scalar_of(storage.dtype), array.ndim))
-        shape = [
-            translator.one if unit else translator.extent(extent_of(builder, wire, axis))
-            for axis, unit in enumerate(storage.unit_extents)
-        ]
-        shape = [*bases[-1].shape] if storage.imaginary else shape
-        hints.update(zip(shape, array.shape, strict=True))
+        bases.append(base := _base(translator, storage))
+        if storage.imaginary:
+            base.shape = bases[-2].shape
+        hints.update(zip(base.shape, array.shape, strict=True))
         hints[translator.one] = 1
-        bases.append(
-            Base(wire, 0, storage.dtype, tuple(shape), True, storage.read_only, storage.frozen)
-        )
     if translator.speculate:
         translator.prover.hints = hints
 
@@ -173,24 +162,47 @@ def _receive(
             return each.value
         paired = any(storage.imaginary for storage in storages[each.storage + 1 :][:1])
         view = translator.whole(*bases[each.storage : each.storage + 1 + paired])
-        if isinstance(each, ArrayArgument):
-            row_major = storages[each.storage].row_major
-            return views.transposed(replace(view, row_major=row_major), each.order)
-        rank, one = len(each.unit_extents), translator.one
-        offset, *rest = numbers[each.at : each.at + 1 + 2 * rank]
-        steps = [one if unit else wire for unit, wire in zip(each.unit_steps, rest, strict=False)]
-        extents = [
-            one if u else translator.extent(w)
-            for u, w in zip(each.unit_extents, rest[rank:], strict=True)
-        ]
-        axes = tuple(Axis(0, step, extent) for step, extent in zip(steps, extents, strict=True))
-        return replace(view, offsets=(offset,), axes=axes, row_major=False)
+        if isinstance(each, WindowArgument):
+            return _window(translator, view, each, numbers)
+        row_major = storages[each.storage].row_major
+        return views.transposed(replace(view, row_major=row_major), each.order)
 
-    return (
-        [*map(value, described)],
-        bases,
-        (None, *first, *(array.shape for array in arguments.arrays)),
+    shapes = (array.shape for array in arguments.arrays)
+    return [*map(value, described)], bases, (None, *first, *shapes)
+
+
+def _number_types(arguments: Arguments) -> list[Scalar]:
+    """Those that no argument claims describe windows."""
+    types, pending = [I64] * len(arguments.numbers), list(arguments.signature[0])
+    for each in pending:  # grows
+        if isinstance(each, NumberArgument):
+            for at in _places(each):
+                types[at] = scalar_of(part_dtype(each.dtype))
+        elif isinstance(each, SequenceArgument):
+            pending.extend(each.items)
+    return types
+
+
+def _base(translator: Translator, storage: Storage) -> Base:
+    builder, units = translator.builder, storage.unit_extents
+    wire = builder.parameter(Array(scalar_of(storage.dtype), len(units)))
+    shape = tuple(
+        translator.one if unit else translator.extent(extent_of(builder, wire, axis))
+        for axis, unit in enumerate(units)
     )
+    return Base(wire, 0, storage.dtype, shape, True, storage.read_only, storage.frozen)
+
+
+def _window(translator: Translator, flat: View, window: WindowArgument, numbers: Wires) -> View:
+    rank, one = len(window.unit_extents), translator.one
+    offset, *rest = numbers[window.at : window.at + 1 + 2 * rank]
+    steps = [one if unit else wire for unit, wire in zip(window.unit_steps, rest, strict=False)]
+    extents = [
+        one if unit else translator.extent(wire)
+        for unit, wire in zip(window.unit_extents, rest[rank:], strict=True)
+    ]
+    axes = tuple(Axis(0, step, extent) for step, extent in zip(steps, extents, strict=True))
+    return replace(flat, offsets=(offset,), axes=axes, row_major=False)
 
 
 def _assemble(

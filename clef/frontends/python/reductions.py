@@ -124,10 +124,10 @@ def _arg_extreme(ufunc: np.ufunc) -> Callable[..., Value]:
     ) -> Value:
         a = dense.as_view(context, a)
         builder = context.builder
-        view = dense.as_vector(context, a) if axis is None else dense.as_view(context, a)
-        along = 0 if axis is None else indexing.normalised_axes(context, (axis,), view.rank)[0]
+        view = dense.as_vector(context, a) if axis is None else a
+        along = 0 if axis is None else indexing.normalised_axis(context, axis, view.rank)
         best = dense.reduce_axes(context, ufunc, view, [along], view.dtype)
-        view = views.transposed(view, [*(k for k in range(view.rank) if k != along), along])
+        view = views.with_last(view, [along])
 
         def first(at: Wires) -> Wire:
             wanted = best.wire if isinstance(best, Number) else views.read(context, best, at)

@@ -10,7 +10,7 @@ import numpy as np
 
 from clef.frontends.python import creation, dense, indexing, numbers, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.values import Axis, Value, View
+from clef.frontends.python.values import Axis, Value, View, listed
 from clef.hypergraph.graph import Wire
 
 _RESHAPED = "it may or may not share memory with a reshaped array; copy one of them"
@@ -35,13 +35,13 @@ def transpose(context: Context, a: Value, axes: Value = None) -> View:
 
 def swap_axes(context: Context, a: Value, axis1: Value, axis2: Value) -> View:
     view = dense.as_view(context, a)
-    one, other = (indexing.normalised_axes(context, (k,), view.rank)[0] for k in (axis1, axis2))
+    one, other = (indexing.normalised_axis(context, k, view.rank) for k in (axis1, axis2))
     return views.transposed(view, [{one: other, other: one}.get(k, k) for k in range(view.rank)])
 
 
 def expand_dims(context: Context, a: Value, axis: Value) -> View:
     view = dense.as_view(context, a)
-    new = axis if isinstance(axis, tuple | list) else (axis,)
+    new = listed(axis)
     for position in sorted(indexing.normalised_axes(context, new, view.rank + len(new))):
         view = views.with_new_axes(context, view, position)
     return view
@@ -49,9 +49,7 @@ def expand_dims(context: Context, a: Value, axis: Value) -> View:
 
 def move_axis(context: Context, a: Value, source: Value, destination: Value) -> View:
     view = dense.as_view(context, a)
-    (old,), (new,) = (
-        indexing.normalised_axes(context, (k,), view.rank) for k in (source, destination)
-    )
+    old, new = (indexing.normalised_axis(context, k, view.rank) for k in (source, destination))
     order = [axis for axis in range(view.rank) if axis != old]
     return views.transposed(view, [*order[:new], old, *order[new:]])
 
@@ -168,8 +166,7 @@ def _new_extents(context: Context, given: list[Wire], size: Wire) -> list[Wire]:
 
 def reshape(context: Context, a: Value, shape: Value) -> View:
     view, builder = dense.as_view(context, a), context.builder
-    listed = shape if isinstance(shape, tuple | list) else [shape]
-    if not (given := [numbers.as_integer(context, n) for n in listed]):
+    if not (given := [numbers.as_integer(context, n) for n in listed(shape)]):
         context.refuse("arrays of no dimensions are not supported")
     if same := _with_unit_axes(context, view, given):
         return same

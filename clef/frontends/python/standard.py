@@ -87,7 +87,7 @@ def selected(context: Context, condition: Wire, then: Value, otherwise: Value) -
     return boundary.instantiate(chosen)[""]
 
 
-def _extreme(order: np.ufunc) -> Callable[..., Value]:
+def _extreme(order: np.ufunc, of_array: Value, of_list: Value) -> Callable[..., Value]:
     def better(context: Context, best: Value, other: Value) -> Value:
         pair = [numbers.as_number(context, each) for each in (other, best)]
         dtype, alike = best.dtype, (best.dtype, best.weak) == (other.dtype, other.weak)
@@ -98,21 +98,15 @@ def _extreme(order: np.ufunc) -> Callable[..., Value]:
 
     def extreme(context: Context, *values: Value) -> Value:
         if len(values) == 1 and isinstance(values[0], View):
-            return context.call_prelude(_over_array(order), values[0])
+            return context.call_prelude(of_array, *values)
         if len(values) == 1 and isinstance(values[0], Grown):
-            return context.call_prelude(
-                folds.least if order is np.less else folds.greatest, *values
-            )
+            return context.call_prelude(of_list, *values)
         items = values[0] if len(values) == 1 else values
         if not isinstance(items, tuple | list) or not items:
             context.refuse("min and max take numbers, a tuple of them, or a vector")
         return reduce(partial(better, context), items)
 
     return extreme
-
-
-def _over_array(order: np.ufunc) -> Callable[..., object]:
-    return routines.largest if order is np.greater else routines.smallest
 
 
 def total(context: Context, values: Value, start: Value = None) -> Value:
@@ -260,8 +254,8 @@ def on_integers(function: Callable[..., object]) -> Callable[..., Value]:
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     abs: lambda context, x: operator(context, np.absolute, [x]),
-    min: _extreme(np.less),
-    max: _extreme(np.greater),
+    min: _extreme(np.less, routines.smallest, folds.least),
+    max: _extreme(np.greater, routines.largest, folds.greatest),
     sum: total,
     any: lambda context, values: context.call_prelude(routines.any_of, values),
     all: lambda context, values: context.call_prelude(routines.all_of, values),

@@ -3,29 +3,25 @@
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from clef.frontends.python import (
     appending,
-    complex_parts,
+    assignments,
     comprehensions,
-    indexing,
     iteration,
     library,
     masks,
-    numerics,
-    reshaping,
 )
 from clef.frontends.python.context import Exit
-from clef.frontends.python.expressions import OPERATORS, Expressions
+from clef.frontends.python.expressions import Expressions
 from clef.frontends.python.flow import RETURNED, IsLive
 from clef.frontends.python.liveness import Liveness, Names, assigned_names
 from clef.frontends.python.loops import TypeChangeError
-from clef.frontends.python.values import UNBOUND, Value, View, Zipped, describe
+from clef.frontends.python.values import UNBOUND, Value, Zipped
 from clef.hypergraph.graph import Wire
 
 # Up to this depth, what follows a conditional exit goes inside the branch, where the prover
@@ -49,15 +45,8 @@ class Statements(Expressions):
     def live(self, names: Names) -> IsLive:
         return partial(self.liveness.holds, names | self.jumps)
 
-    @contextmanager
-    def _discarding(self) -> Iterator[None]:
-        """The values of the expressions inside are not used afterwards, except by name."""
-        held = len(self.temporaries)
-        yield
-        del self.temporaries[held:]
-
     def _test(self, node: ast.expr) -> Wire:
-        with self._discarding():
+        with self.discarding():
             return self.condition(node)
 
     def block(self, body: Sequence[ast.stmt]) -> None:
@@ -76,7 +65,7 @@ class Statements(Expressions):
 
     def _advance(self, body: Sequence[ast.stmt], position: int) -> int:
         statement = body[position]
-        with self.at(statement), self._discarding():
+        with self.at(statement), self.discarding():
             if isinstance(statement, ast.If) and self.builder.scope.depth < _DEEPEST_CONTINUATION:
                 exits = [_always_leaves(arm) for arm in (statement.body, statement.orelse)]
                 if exits[0] != exits[1]:
@@ -98,12 +87,12 @@ class Statements(Expressions):
             case ast.Assign(targets, value):
                 result = self.expression(value)
                 for target in targets:
-                    self.assign(target, result)
+                    assignments.assign(self, target, result)
             case ast.AnnAssign(target, _, annotated):
                 if annotated:
-                    self.assign(target, self.expression(annotated))
+                    assignments.assign(self, target, self.expression(annotated))
             case ast.AugAssign():
-                self._update(node)
+                assignments.update(self, node)
             case ast.Expr() if appending.append(self, self.liveness.node, node):
                 pass
             case ast.Expr(value):
@@ -134,7 +123,7 @@ class Statements(Expressions):
             case ast.Delete(targets) if all(isinstance(each, ast.Name) for each in targets):
                 for target in targets:
                     self.expression(target)
-                    self.assign(target, UNBOUND)
+                    assignments.assign(self, target, UNBOUND)
             case ast.Pass() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
@@ -183,65 +172,6 @@ class Statements(Expressions):
         self.require(self.false, kind, _message(call.args[0] if call and call.args else None))
         self.leave(Exit.RETURN)
 
-    def assign(self, target: ast.expr, value: Value) -> None:
-        with self.at(target):
-            match target:
-                case ast.Name(id=name):
-                    self.bind(name, value)
-                case ast.Tuple(parts) | ast.List(parts):
-                    self._unpack(parts, self.present(value))
-                case ast.Subscript(array, key):
-                    view = self._array(array)
-                    indexing.assign_item(self, view, self.operand(key), self.present(value))
-                case ast.Attribute(owner, part) if part in complex_parts.ATTRIBUTES:
-                    complex_parts.assign(self, self.operand(owner), part, self.present(value))
-                case ast.Attribute(ast.Name() as named, "shape"):
-                    shape = self.present(value)
-                    with self._discarding():
-                        view = self.operand(named)
-                    reshaping.assign(self, named.id, view, shape)
-                case _:
-                    self.unsupported(target)
-
-    def _array(self, node: ast.expr) -> View:
-        value = self.operand(node)
-        if not isinstance(value, View):
-            self.refuse(f"assigning to an item of {describe(value)} is not supported; use an array")
-        return value
-
-    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> None:
-        count = len(targets)
-        if any(isinstance(each, ast.Starred) for each in targets):
-            self.refuse("unpacking with * is not supported")
-        if isinstance(value, View):
-            fits = self.builder.compare("eq", value.shape[0], count)
-            self.require(fits, ValueError, f"there are not {count} values to unpack")
-            value = [self.subscript(value, self.number(at)) for at in range(count)]
-        if not isinstance(value, tuple | list) or len(value) != count:
-            self.refuse(f"cannot unpack {describe(value)} into {count} names")
-        for target, item in zip(targets, value, strict=True):
-            self.assign(target, item)
-
-    def _update(self, node: ast.AugAssign) -> None:
-        def updated(old: Value) -> Value:
-            if isinstance(old, list):
-                self.refuse("changing a list is not supported; use an array")
-            result = self.binary(OPERATORS[type(node.op)], old, self.operand(node.value))
-            return numerics.write_back(self, old, result) if isinstance(old, View) else result
-
-        if isinstance(node.target, ast.Name):
-            self.bind(node.target.id, updated(self.operand(node.target)))
-        elif isinstance(node.target, ast.Subscript):
-            place = indexing.Place(
-                self, self._array(node.target.value), self.operand(node.target.slice)
-            )
-            place.write(updated(place.read()))
-        elif node.target.attr in complex_parts.ATTRIBUTES:
-            owner, part = self.operand(node.target.value), node.target.attr
-            complex_parts.assign(self, owner, part, updated(library.attribute(self, owner, part)))
-        else:
-            self.unsupported(node.target)
-
     def _loop(self, node: ast.For | ast.While) -> None:
         after, head, outer = self.liveness.after[node], self.liveness.at_head[node], self.jumps
         finished = f"<finished {node.lineno}>"
@@ -252,7 +182,7 @@ class Statements(Expressions):
             else:
                 # Under a name, the subject's array sees writes through its aliases.
                 held = f"<subject {node.lineno}:{node.col_offset}>"
-                with self._discarding():
+                with self.discarding():
                     self.bind(held, self._subject(node.iter))
                 self._for(node, self.value_of(held))
                 self.take(held)
@@ -316,8 +246,8 @@ class Statements(Expressions):
         live = self.live(0)
 
         def run(item: Value) -> None:
-            with self._discarding():
-                self.assign(node.target, item)
+            with self.discarding():
+                assignments.assign(self, node.target, item)
             self.block(node.body)
 
         if (items := iteration.unrolled(self, subject)) is not None:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from clef.frontends.python import creation, dense, indexing, numbers, ufuncs, views
 from clef.frontends.python.context import Context
-from clef.frontends.python.values import Number, Value, View
+from clef.frontends.python.values import Number, Value, View, listed
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Wire
 
@@ -17,10 +17,6 @@ from clef.hypergraph.graph import Wire
 def _standing_for(context: Context, source: View, copy: View, name: str) -> View:
     context.freeze_with_copy(source, copy, f"{name} gives a view of it; copy the array first")
     return replace(copy, row_major=False)
-
-
-def _listed(value: Value) -> list[Value]:
-    return [*value] if isinstance(value, tuple | list) else [value]
 
 
 def _margins(context: Context, offset: Value) -> tuple[Wire, Wire]:
@@ -36,7 +32,7 @@ def diagonal_elements(
     view, builder = dense.as_view(context, a), context.builder
     given = (axis1 or context.number(0), axis2 or context.number(1))
     axes = indexing.normalised_axes(context, given, view.rank)
-    view = views.transposed(view, [*(k for k in range(view.rank) if k not in axes), *axes])
+    view = views.with_last(view, axes)
     starts = _margins(context, offset)
     count = builder.scalar("minsi", *map(builder.minus, view.shape[-2:], starts))
     count = context.extent(creation.at_least_zero(context, count))
@@ -83,7 +79,7 @@ def diagonal_or_matrix(context: Context, v: Value, k: Value = None) -> View:
 
 def broadcast_to(context: Context, array: Value, shape: Value) -> View:
     source = dense.as_operand(context, array)
-    if getattr(source, "rank", 0) > len(_listed(shape)):
+    if getattr(source, "rank", 0) > len(listed(shape)):
         context.refuse("the array has more dimensions than the shape that it is broadcast to")
     if isinstance(source, Number):
         result = creation.full(context, shape, source)
@@ -95,10 +91,10 @@ def broadcast_to(context: Context, array: Value, shape: Value) -> View:
 
 def sliding_windows(context: Context, x: Value, window_shape: Value, axis: Value = None) -> View:
     source, builder = dense.as_view(context, x), context.builder
-    widths = [numbers.as_integer(context, each) for each in _listed(window_shape)]
+    widths = [numbers.as_integer(context, each) for each in listed(window_shape)]
     axes = [*range(source.rank)]
     if axis is not None:
-        axes = [indexing.normalised_axes(context, k, source.rank)[0] for k in _listed(axis)]
+        axes = [indexing.normalised_axes(context, k, source.rank)[0] for k in listed(axis)]
     if len(axes) != len(widths):
         context.refuse("a window needs one width for each axis")
     moving = [*source.axes]

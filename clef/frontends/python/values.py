@@ -52,6 +52,10 @@ def part_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
 
 
+def part_count(dtype: np.dtype) -> int:
+    return 2 if dtype.kind == "c" else 1
+
+
 class Pair(Wire):
     """What stands for the wire of a complex number. No operation takes it: only its parts."""
 
@@ -268,6 +272,11 @@ def leaves(value: Value) -> Iterator[Value]:
             yield from leaves(inner)
         case _:
             yield value
+
+
+def listed(value: Value) -> list[Value]:
+    """The items of an argument that may be one value, or a tuple or list of them."""
+    return [*value] if isinstance(value, tuple | list) else [value]
 
 
 def bases_in(value: Value) -> list[Base]:

@@ -12,6 +12,7 @@ from clef.frontends.python.values import (
     Base,
     View,
     from_parts,
+    part_count,
     part_dtype,
     parts_of,
     scalar_of,
@@ -64,7 +65,7 @@ def by_parts(dtype: np.dtype, element: Element, make: Callable[[Element], Wire])
     def part(which: int, at: Wires) -> Wire:
         return parts_of(element(at))[which]
 
-    return from_parts(make(partial(part, which)) for which in range(1 + (dtype.kind == "c")))
+    return from_parts(make(partial(part, which)) for which in range(part_count(dtype)))
 
 
 def tabulate(
@@ -90,7 +91,7 @@ def is_row_major(view: View) -> bool:
 
 def uninitialised(context: Context, shape: Wires, dtype: np.dtype) -> View:
     part = context.builder.pure("undefined", (), scalar_of(part_dtype(dtype)))
-    anything = from_parts([part] * (1 + (dtype.kind == "c")))
+    anything = from_parts([part] * part_count(dtype))
     return tabulate(context, shape, dtype, lambda _: anything)
 
 
@@ -160,6 +161,11 @@ def transposed(view: View, order: Sequence[int] | None = None) -> View:
     moving = [axis for axis in view.axes if axis.along is not None]
     hidden = len({axis.along for axis in moving}) < len(moving) and axes != view.axes
     return replace(view, axes=axes, row_major=view.row_major and not hidden)
+
+
+def with_last(view: View, axes: Sequence[int]) -> View:
+    """With these axes after all the others."""
+    return transposed(view, [*(axis for axis in range(view.rank) if axis not in axes), *axes])
 
 
 def narrowed(context: Context, view: View, axis: int, start: Wire, step: Wire, count: Wire) -> View:

@@ -12,6 +12,9 @@ from .refusal import refuse
 type Array = np.ndarray
 
 PANEL = 32  # the rows of a factor that one product updates
+# Within a panel, substitution goes row by row, which is slower than a product. That would be much
+# of the work in a system of only a few panels, so such a one has lower panels.
+SMALL_SYSTEM, LOW_PANEL = 4 * PANEL, 8
 
 
 def conjugate(x: Array) -> Array:
@@ -84,7 +87,7 @@ def _solved(matrix: Array, right: Array) -> Array:
         for k in range(n - 1, -1, -1):
             x[k] = (x[k] - factors[k, k + 1 :] @ x[k + 1 :]) / factors[k, k]
         return x
-    height = PANEL if n > 4 * PANEL else 8
+    height = PANEL if n > SMALL_SYSTEM else LOW_PANEL
     for start in range(0, n, height):
         stop = min(start + height, n)
         if start > 0:
