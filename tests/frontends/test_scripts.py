@@ -1,9 +1,12 @@
 """Whole scripts: what they print, how they end, and what is refused."""
 
+import subprocess
+import sys
+
 import pytest
 from programs.agreement import assert_script_agrees
 
-from clef import pipeline
+from clef import Options, pipeline
 from clef.hypergraph.errors import Refusal
 
 HEADER = "import math\nimport numpy as np\n"
@@ -79,6 +82,16 @@ for i in range(n):
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_a_script_prints_and_ends_as_in_python(tmp_path, name):
     assert_script_agrees(tmp_path / "script.py", HEADER + UNKNOWN + SCRIPTS[name])
+
+
+def test_zeros_pad_an_infinity_and_a_nan_natively(tmp_path):
+    text = "for x in (np.arange(n + 1) - 1) / (np.arange(n + 1) // 3 * 8):\n"
+    text += "    print(f'{x:09.2f}|{x:+011.1e}|{x: 07G}|{x:08.1%}|{x:0.2f}', '%07.1f' % -x)"
+    (path := tmp_path / "script.py").write_text(HEADER + UNKNOWN + text)
+    expected = subprocess.check_output([sys.executable, "-Wignore", path], text=True)
+    assert all(each in expected for each in ("-00000inf", "000000nan", "000000inf", "000000.25"))
+    executable = pipeline.executable(pipeline.load(path), Options())
+    assert subprocess.check_output([executable], text=True) == expected
 
 
 REFUSED = {

@@ -32,6 +32,8 @@ from clef.hypergraph.graph import Wire
 from clef.hypergraph.operations import SCIENTIFIC_BYTES
 from clef.hypergraph.types import CONSOLE, I8, Array
 
+_PADDED_FLOAT = re.compile(r"%[+ ]?0+[1-9][\d.]*[fFeEgG]")
+
 
 def write(context: Context, template: str, wires: Sequence[Wire] = ()) -> None:
     def effect(console: Wire) -> Wire:
@@ -105,11 +107,28 @@ class _Printer:
     def converted(self, number: Number, conversion: str) -> None:
         builder = self.flow.builder
         wire = numbers.widened(self.flow, number, INT if "ll" in conversion else FLOAT)
+        if _PADDED_FLOAT.fullmatch(conversion):
+            self._padded(wire, conversion)
+            return
         if "ll" not in conversion:
             # C shows the sign of a NaN, and Python does not.
             wire = builder.select(builder.compare("une", wire, wire), math.nan, wire)
         self.template += conversion
         self.wires.append(wire)
+
+    def _padded(self, wire: Wire, conversion: str) -> None:
+        """Python puts zeros before an infinity or a NaN too, where C puts spaces."""
+        flow, builder = self.flow, self.flow.builder
+        which = builder.select(builder.compare("ogt", wire, 0), 1, 2)
+        which = builder.select(builder.compare("olt", wire, 0), 0, which)
+        special = OneOf(which, tuple(conversion % e for e in (-math.inf, math.inf, math.nan)))
+        self.flush()
+        flow.branch(
+            numbers.is_finite(flow, wire),
+            lambda: write(flow, conversion, [wire]),
+            lambda: print_values(flow, special, end=""),
+            lambda _: True,
+        )
 
     def number(self, number: Number, *, quoted: bool) -> None:
         flow, kind = self.flow, number.dtype.kind
