@@ -10,16 +10,17 @@ from dataclasses import replace
 from functools import reduce
 
 from clef.frontends.mlir.circuits import OWN
+from clef.hypergraph import arrays
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.command_line import CommandLine
-from clef.hypergraph.cycles import delay_free_cycle, knots_of, live, opened, rewired
+from clef.hypergraph.cycles import closed, delay_free_cycle, knots_of, live, opened
 from clef.hypergraph.errors import Location, Refusal
-from clef.hypergraph.graph import PROGRAM, Failure, Function, Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.graph import PROGRAM, Failure, Function, Hypergraph, Op, Wire
 from clef.hypergraph.modules import KEPT, WHOLE
 from clef.hypergraph.operations import FEEDBACK
 from clef.hypergraph.rewriter import Rewriter, renamed
 from clef.hypergraph.scalars import INTEGER_PREDICATES
-from clef.hypergraph.types import CONSOLE, I1, I8, I64, Array, Scalar, Type, element_of
+from clef.hypergraph.types import CONSOLE, I1, I8, I64, Array, Scalar, element_of
 
 _DEFAULT_TICKS = "16"
 _MOST_OPERATIONS = 200_000
@@ -39,10 +40,10 @@ def top_circuit(graph: Hypergraph) -> Function | None:
     return next((each for each in circuits if each.attributes["symbol"] not in used), None)
 
 
-def _flattened(graph: Hypergraph, top: Function) -> Region:
+def _flattened(graph: Hypergraph, top: Function) -> Hypergraph:
     """With each instance's own operations. A clock that is made from a bit is that bit."""
     circuits = {f.attributes["symbol"]: f for f in graph.functions if "ports" in f.attributes}
-    ops, pending, same = [], [*top.body.ops], dict[Wire, Wire]()
+    ops, pending = [], [*top.body.ops]
     for op in pending:  # grows
         if len(pending) > _MOST_OPERATIONS:
             raise Refusal(
@@ -69,14 +70,8 @@ def _flattened(graph: Hypergraph, top: Function) -> Region:
         names = [f"{_name(op)} (line {op.location.line})" for op in (*cycle, cycle[0])]
         cause = f"a cycle has no delay, so it cannot be run: {' -> '.join(names)}"
         raise Refusal(cause, cycle[0].location)
-    same = {op.output: op.inputs[0] for op in region.ops if op.name == FEEDBACK}
-    for wire in same:
-        while same[wire] in same:
-            same[wire] = same[same[wire]]
-    kept = tuple(rewired(op, same) for op in region.ops if op.name != FEEDBACK)
-    return Region(
-        region.parameters, kept, tuple(same.get(w, w) for w in region.results), Kind.GRAPH
-    )
+    # Closing removes each cut that lies on no cycle, so the ports and wires go.
+    return closed(opened(Hypergraph((replace(top, body=region),))))
 
 
 def _is_a_wire(kept: Op) -> bool:
@@ -93,30 +88,14 @@ def _name(op: Op) -> str:
 
 
 def script(graph: Hypergraph, top: Function) -> Hypergraph:
-    step = opened(Hypergraph((replace(top, body=_flattened(graph, top)),))).functions[0]
-    delays, count = knots_of(step), len(top.body.parameters)
-    ports, place = (
-        step.body.parameters[:count],
-        Location(graph.function(PROGRAM).attributes["file"]),
-    )
-    clocks = {op.inputs[0] for op in delays}
-    if len(clocks) > 1 or not clocks <= {*ports}:
-        raise Refusal("only a circuit with one clock, which is an input, can be run", place)
-    is_data = [
-        w not in clocks and t != "!seq.clock"
-        for w, t in zip(ports, top.attributes["arguments"], strict=True)
-    ]
-    data = [wire for wire, wanted in zip(ports, is_data, strict=True) if wanted]
-    outputs = step.body.results[: len(top.body.results)]
-    if not all(isinstance(wire.type, Scalar) for wire in (*data, *outputs)):
-        raise Refusal("only a circuit whose ports are integers of up to 64 bits can be run", place)
-    meaning = _Meaning()
+    (step,) = opened(_flattened(graph, top)).functions
+    place = Location(graph.function(PROGRAM).attributes["file"])
+    data, delays, meaning = _data_ports(top, step, place), knots_of(step), _Meaning()
     builder, definition = meaning.builder, step.body.definitions()
     console, ticks = builder.parameter(CONSOLE), builder.parameter(I64)
     status, numbers, given = builder.constant(0), None, builder.constant(0)
     if data:
-        console, text = _whole_input(builder, console)
-        status, numbers, given = _numbers_in(builder, text)
+        console, status, numbers, given = _read_numbers(builder, console)
 
     def first(wire: Wire) -> Wire:
         """What is not set starts as zero."""
@@ -124,28 +103,25 @@ def script(graph: Hypergraph, top: Function) -> Hypergraph:
         meaning.new.update((each, first(each)) for each in op.inputs)
         return meaning.rewrite(op)[0]
 
+    def fed(position: Wire, old: Wire) -> Wire:
+        assert numbers
+        is_given = builder.compare("slt", position, given)
+        (new,) = builder.add("gather", [numbers, builder.select(is_given, position, 0)], [I64])
+        return builder.select(is_given, _narrowed(builder, new, element_of(old.type)), old)
+
     def tick(number: Wire, console: Wire, *carried: Wire) -> Wires:
-        held = [*carried[: len(data)]]
-        for at, old in enumerate(held):
-            assert numbers
-            position = builder.plus(builder.times(number, len(data)), at)
-            is_given = builder.compare("slt", position, given)
-            (new,) = builder.add("gather", [numbers, builder.select(is_given, position, 0)], [I64])
-            held[at] = builder.select(is_given, _narrowed(builder, new, element_of(old.type)), old)
-        fed, low = iter(held), builder.constant(0, I1)
-        inputs = [next(fed) if wanted else low for wanted in is_data]
+        start, low = builder.times(number, len(data)), builder.constant(0, I1)
+        held = {port: fed(builder.plus(start, at), carried[at]) for at, port in enumerate(data)}
+        inputs = [held.get(port, low) for port in step.body.parameters[: len(top.body.parameters)]]
         results = meaning.inline(step.body, [*inputs, *carried[len(data) :]])
-        shown = [
-            _unsigned(builder, *pair)
-            for pair in zip(results, top.attributes["gives"], strict=False)
-        ]
+        outputs = zip(results, top.attributes["gives"], strict=False)
+        shown = [_unsigned(builder, *pair) for pair in outputs]
         line = {"format": " ".join(["%llu"] * len(shown)) + "\n"}
         (console,) = builder.add("write", [console, *shown], [CONSOLE], line)
-        return [console, *held, *(meaning.new[op.inputs[2]] for op in delays)]
+        return [console, *held.values(), *(meaning.new[op.inputs[2]] for op in delays)]
 
-    initial = [builder.constant(0, wire.type) for wire in data] + [
-        first(op.inputs[1]) for op in delays
-    ]
+    initial = [builder.constant(0, port.type) for port in data]
+    initial += [first(op.inputs[1]) for op in delays]
     wanted = builder.select(builder.compare("eq", status, 0), builder.scalar("maxsi", ticks, 0), 0)
     console = builder.counted(wanted, [console, *initial], tick)[0]
     line = CommandLine((("ticks", "int"),), (_DEFAULT_TICKS,), 2)
@@ -154,62 +130,55 @@ def script(graph: Hypergraph, top: Function) -> Hypergraph:
     return Hypergraph((program,), (Failure("error", _BAD_INPUT, place),), script=True)
 
 
-def _whole_input(builder: Builder, console: Wire) -> tuple[Wire, Wire]:
-    def length(array: Wire) -> Wire:
-        return builder.pure("extent", [array], I64, {"axis": 0})
-
-    def more(console: Wire, text: Wire) -> Wires:
-        console, part = builder.add("read_input", [console], [CONSOLE, text.type])
-
-        def byte(at: Wire) -> Wires:
-            is_old = builder.compare("slt", at, length(text))
-            places = (
-                builder.select(is_old, at, 0),
-                builder.select(is_old, 0, builder.minus(at, length(text))),
-            )
-            old, new = (
-                builder.add("gather", [*pair], [I8])[0]
-                for pair in zip((text, part), places, strict=True)
-            )
-            return [builder.select(is_old, old, new)]
-
-        size = builder.plus(length(text), length(part))
-        joined = builder.add("tabulate", [size], [text.type], None, [builder.region([I64], byte)])
-        return [builder.compare("sgt", length(part), 0), console, *joined]
-
-    types: list[Type] = [CONSOLE, Array(I8, 1)]
-    nothing = builder.add("table", (), types[1:], {"values": (ord(" "),)})
-    console, text = builder.add(
-        "loop", [console, *nothing], types, None, [builder.region(types, more)]
-    )
-    return console, text
+def _data_ports(top: Function, step: Function, place: Location) -> list[Wire]:
+    """The inputs that are not clocks."""
+    ports = dict(zip(step.body.parameters, top.attributes["arguments"], strict=False))
+    clocks = {op.inputs[0] for op in knots_of(step)}
+    if len(clocks) > 1 or not clocks <= ports.keys():
+        raise Refusal("only a circuit with one clock, which is an input, can be run", place)
+    data = [port for port, text in ports.items() if port not in clocks and text != "!seq.clock"]
+    outputs = step.body.results[: len(top.body.results)]
+    if not all(isinstance(wire.type, Scalar) for wire in (*data, *outputs)):
+        raise Refusal("only a circuit whose ports are integers of up to 64 bits can be run", place)
+    return data
 
 
-def _numbers_in(builder: Builder, text: Wire) -> tuple[Wire, Wire, Wire]:
-    """A status, the numbers, and how many they are. The text starts with a space."""
-    size, zero = builder.pure("extent", [text], I64, {"axis": 0}), builder.constant(0)
-    (room,) = builder.add(
-        "tabulate", [size], [Array(I64, 1)], None, [builder.region([I64], lambda _: [zero])]
-    )
+def _read_numbers(builder: Builder, console: Wire) -> tuple[Wire, Wire, Wire, Wire]:
+    """The console, a status, a vector that starts with the input's numbers, and their count."""
 
-    def byte(at: Wire, is_valid: Wire, numbers: Wire, count: Wire, was_digit: Wire) -> Wires:
-        code = builder.scalar("extui", *builder.add("index", [text, at], [I8]), to=I64)
+    def byte(code: Wire, is_valid: Wire, numbers: Wire, count: Wire, was_digit: Wire) -> Wires:
+        code = builder.scalar("extui", code, to=I64)
         digit = builder.minus(code, ord("0"))
         is_digit = builder.compare("ult", digit, 10)
         starts = builder.all_of(is_digit, builder.negate(was_digit))
         count = builder.plus(count, builder.scalar("extui", starts, to=I64))
         last = builder.scalar("maxsi", builder.minus(count, 1), 0)
-        (old,) = builder.add("index", [numbers, last], [I64])
+        old = builder.select(starts, 0, arrays.element(builder, numbers, last))
         new = builder.select(is_digit, builder.plus(builder.times(old, 10), digit), old)
-        written = builder.add(
-            "update", [numbers], [numbers.type], None, [Region((), (), (last, new))]
-        )
         is_known = builder.any_of(is_digit, builder.compare("ule", code, ord(" ")))
-        return [builder.all_of(is_valid, is_known), *written, count, is_digit]
+        numbers = arrays.updated(builder, numbers, last, new)
+        return [builder.all_of(is_valid, is_known), numbers, count, is_digit]
 
-    truth = [builder.constant(each, I1) for each in (1, 0)]
-    is_valid, numbers, count, _ = builder.counted(size, [truth[0], room, zero, truth[1]], byte)
-    return builder.add("check", [zero, is_valid], [I64], {"code": 1})[0], numbers, count
+    def piece(console: Wire, is_valid: Wire, numbers: Wire, count: Wire, was_digit: Wire) -> Wires:
+        """It may end inside a number."""
+        console, text = builder.add("read_input", [console], [CONSOLE, Array(I8, 1)])
+        size = arrays.extent_of(builder, text)
+        numbers = arrays.grown(builder, numbers, builder.plus(count, size))
+        state = builder.counted(
+            size,
+            [is_valid, numbers, count, was_digit],
+            lambda at, *state: byte(arrays.element(builder, text, at), *state),
+        )
+        return [builder.compare("sgt", size, 0), console, *state]
+
+    zero = builder.constant(0)
+    room = arrays.tabulated(builder, [builder.constant(1)], lambda _: zero)
+    initial = [console, builder.constant(1, I1), room, zero, builder.constant(0, I1)]
+    types = [wire.type for wire in initial]
+    console, is_valid, numbers, count, _ = builder.add(
+        "loop", initial, types, None, [builder.region(types, piece)]
+    )
+    return console, builder.add("check", [zero, is_valid], [I64], {"code": 1})[0], numbers, count
 
 
 def _narrowed(builder: Builder, wire: Wire, type_: Scalar) -> Wire:

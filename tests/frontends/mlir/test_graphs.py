@@ -232,6 +232,12 @@ def test_a_circuit_runs_natively():
     assert len({state for state, _ in expected}) == 15
     wrong = subprocess.run(command, input="1 x", text=True, capture_output=True)
     assert (wrong.returncode, wrong.stdout) == (2, "") and "decimal numbers" in wrong.stderr
+    # It is read in many pieces, most of which end inside a number.
+    rows = [[int(k % 1009 == 7)] for k in range(4000)]
+    long = "".join(f"{reset:0100}\n" for (reset,) in rows)
+    printed = subprocess.check_output([command[0], str(len(rows))], input=long, text=True)
+    expected = stepped(path.read_text(), rows)
+    assert [[*map(int, each.split())] for each in printed.splitlines()] == expected
 
 
 BUILDING = """
