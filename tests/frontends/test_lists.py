@@ -104,7 +104,7 @@ REFUSED = {
     "def made():\n u = a + 1\n if n: return [u], u\n return [], u\n"
     "xs, u = made()\nu *= 9\nreturn np.array(xs)": "put a copy",
     "def made(k):\n u = a + 1\n if k > 0: made(k - 1); return [u], u\n return [], u\n"
-    "xs, u = made(n)\nu *= 9\nreturn np.array(xs)": "put a copy|recursive",
+    "xs, u = made(n)\nu *= 9\nreturn np.array(xs)": "put a copy",
     f"xs = [a]\n{LOOP}xs.append(i)\nreturn xs[0]": "one type",
     "return [i for i in range(n)] * np.int64(2)": "repeated",
     "y = [].append(1)": "statement",

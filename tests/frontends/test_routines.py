@@ -98,6 +98,10 @@ CASES = {
         (HOLED, np.array([INF, 1, INF])),
         (HOLED, VECTOR),
     ],
+    "np.interp(a, b, [1, 2, 4, 8]), np.interp(a, b, [1, 2, 4, 8], left=-2, right=-1)": [
+        (np.array([0, 2.5, 3, 3.5, INF, NAN, -1]), np.array(knots))
+        for knots in ([0, 1, 3, 3], [0, 3, 3, 3], [3, 3, 3, 3], [0, 0, 1, 3])
+    ],
     "tuple([np.convolve(a, b, mode) for mode in ('full', 'same', 'valid')])": [
         (VECTOR, VECTOR[:4]),
         (VECTOR[:2], VECTOR),
