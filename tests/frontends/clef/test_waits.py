@@ -165,3 +165,11 @@ def test_only_an_actor_itself_receives():
 def test_a_program_may_have_its_own_channel_and_no_actors():
     text = "type Channel = { Send: int }\nmodule Pipeline =\n    let run c = c.Send\n"
     assert checked(text + "Pipeline.run { Send = 1 } |> ignore").waits is None
+
+
+def test_actors_and_waits_are_numbered_alike_in_every_compilation():
+    start = "    (fun () -> ask (MailboxProcessor.Start(fun inbox -> serve inbox (fun () -> 1))))\n"
+    text = f"{HEADING}let jobs = [\n{start * 8}  ]\nfor job in jobs do job () |> ignore\n"
+    found = [checked(text).waits for _ in range(3)]
+    assert [*dict.fromkeys(each.line for each in found[0].starts)] == [*range(9, 17)]
+    assert found[0] == found[1] == found[2]

@@ -87,6 +87,7 @@ class Trace:
         self._roles, self._limited_calls = Roles(library), limited_calls
         self._tokens: dict[Hashable, _Tokens] = defaultdict(frozenset)
         self._frames: dict[Hashable, _Frame] = {}
+        self._ages: dict[_Token, int] = {None: 0}
         self.actors: dict[Hashable, _Actor] = {}
         self.stages: set[_Actor] = set()
         self.calls: dict[tuple[_Frame, Location], set[_Actor]] = defaultdict(set)
@@ -101,6 +102,15 @@ class Trace:
             self._has_grown = False
             self._visited.clear()
             self._value(body, main, False)
+
+    def _made(self, *tokens: _Token) -> _Tokens:
+        for each in tokens:
+            self._ages.setdefault(each, len(self._ages))
+        return frozenset(tokens)
+
+    def _in_order(self, tokens: _Tokens) -> list[_Token]:
+        """A set's own order follows addresses, and would reach the program's hash."""
+        return sorted(tokens, key=self._ages.__getitem__)
 
     def _add(self, place: Hashable, tokens: _Tokens) -> _Tokens:
         self._steps += 1 + len(tokens)
@@ -123,10 +133,10 @@ class Trace:
         match expression:
             case core.Use(binder, type_):
                 if binder.location.is_in_prelude:
-                    return frozenset([_Code(expression, None)])
+                    return self._made(_Code(expression, None))
                 return _fitting(self._read(binder, frame), type_)
             case core.Lambda() | core.Coroutine():
-                return frozenset([_Code(expression, frame)])
+                return self._made(_Code(expression, frame))
             case core.Apply(function, arguments, location):
                 callee, places = self._value(function, frame, loops), []
                 for at, each in enumerate(arguments):
@@ -162,7 +172,9 @@ class Trace:
         return _NOTHING.union(*[self._value(each, frame, loops) for each in parts])
 
     def _apply(self, callee: _Tokens, places: Sequence[Hashable], site: _Site) -> _Tokens:
-        functions = [e for e in callee if isinstance(e, _Code) and not _is_coroutine(e)]
+        functions = [
+            e for e in self._in_order(callee) if isinstance(e, _Code) and not _is_coroutine(e)
+        ]
         site = site._replace(is_sure=site.is_sure and len(functions) == 1 and None not in callee)
         found: set[_Token] = set()
         if None in callee:
@@ -175,7 +187,7 @@ class Trace:
             )
             placed = (*earlier, *places)
             if len(placed) < count:
-                found.add(_Code(code, outer, placed))
+                found |= self._made(_Code(code, outer, placed))
                 continue
             arguments = [self._tokens[each] for each in placed[:count]]
             if isinstance(code, core.Lambda):
@@ -222,7 +234,7 @@ class Trace:
         return frame
 
     def _await(self, task: _Tokens, site: _Site) -> _Tokens:
-        tasks = [e for e in task if isinstance(e, _Request) or _is_coroutine(e)]
+        tasks = [e for e in self._in_order(task) if isinstance(e, _Request) or _is_coroutine(e)]
         is_alone = len(tasks) == 1 or all(isinstance(each, _Request) for each in tasks)
         site = site._replace(is_sure=site.is_sure and is_alone and None not in task)
         found = set(task if None in task else ())
@@ -249,7 +261,7 @@ class Trace:
         place, site = (site.expression, site.frame), site._replace(loops=True, is_sure=False)
         results = (*place, "results")
         self._add(place, tokens)
-        for each in runnable | self._tokens[results]:
+        for each in self._in_order(runnable | self._tokens[results]):
             if isinstance(each, _Request) or _is_coroutine(each):
                 made = self._await(frozenset([each]), site)
             elif isinstance(each, _Code):
@@ -273,13 +285,16 @@ class Trace:
         repeats = actor.repeats or bool(kin) or is_merged or site.loops or frame.repeats
         self._has_grown |= repeats != actor.repeats
         actor.repeats = repeats
+        self._made(actor)  # which gives it its place in the order
         return actor
 
     def _library(self, use: core.Use, arguments: Sequence[_Tokens], site: _Site) -> _Tokens:
         role, parameters, result = self._roles.signature(use)
         arguments = [_fitting(*each) for each in zip(arguments, parameters, strict=True)]
         last, place = arguments[-1] if arguments else _NOTHING, (site.expression, site.frame, "own")
-        actors = [e for each in arguments[:-1] for e in each if isinstance(e, _Actor)]
+        actors = [
+            e for each in arguments[:-1] for e in self._in_order(each) if isinstance(e, _Actor)
+        ]
         match role:
             case Role.RESERVES | Role.STARTS | Role.LAUNCHES:
                 actors = actors if role is Role.LAUNCHES else [self._actor(result, site)]
@@ -293,13 +308,13 @@ class Trace:
                     self._add(actor, last)
                 return _NOTHING
             case Role.RECEIVES:
-                return frozenset(_Request(actor, None) for actor in actors)
+                return self._made(*(_Request(actor, None) for actor in actors))
             case Role.CALLS | Role.ASKS:
                 message = self._apply(last, [place], site)
                 for actor in actors:
                     self._add(actor, message)
                 limits = use in self._limited_calls, takes_limit(use)
-                requests = frozenset(_Request(each, use.location, *limits) for each in actors)
+                requests = self._made(*(_Request(each, use.location, *limits) for each in actors))
                 return requests if role is Role.ASKS else self._await(requests, site)
             case Role.RUNS:
                 return self._await(last, site)
