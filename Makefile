@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .conda/bin
 BOOTSTRAP := build/bootstrap
 
-.PHONY: demo test test-all lint environment
+.PHONY: demo test test-all lint paper environment
 
 demo: environment
 	$(BIN)/python -m clef.saturate --check
@@ -15,6 +15,10 @@ test: environment
 # With the tests that are marked slow, and more generated programs.
 test-all: environment
 	CLEF_EXAMPLES=25 $(BIN)/python -m pytest -n 2 --dist loadgroup -m ""
+
+# The tables and figures of papers/design.md. It times programs, so let nothing else run.
+paper: environment
+	$(BIN)/python papers/design.py
 
 lint: environment
 	$(BIN)/ruff check

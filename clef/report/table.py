@@ -78,10 +78,10 @@ def comparison_summary(comparison: Comparison) -> list[str]:
     ]
     counts = Counter(each.speedup.verdict for each in programs if each.speedup)
     parts = {
-        "changed their code": sum(each.same_code is False for each in programs),
+        "with new code": sum(each.same_code is False for each in programs),
         **{verdict: counts[verdict] for verdict in ("faster", "slower", "within noise")},
-        "kept their code": sum(each.same_code is True for each in programs),
-        "changed their status": sum(
+        "with the same code": sum(each.same_code is True for each in programs),
+        "with another status": sum(
             None not in s and s[0] != s[1] for s in (e.status for e in programs)
         ),
         "in the base only": sum(each.status[1] is None for each in programs),

@@ -111,7 +111,7 @@ def test_the_command_names_what_changed(saved, capsys):
     assert {
         *("[b]p ok changed 1.00 2.00 0% faster", "mine 0 4", "rules: none → mine.egg"),
         "[b]p line 3: dense (simd) → dense (threads)",
-        "2 programs, 1 changed their code, 1 faster, 1 kept their code",
+        "2 programs, 1 with new code, 1 faster, 1 with the same code",
     } <= set(lines)
     assert not any(line.startswith(("idle", "r ")) for line in lines)
 

@@ -87,7 +87,7 @@ def test_an_ablation_times_only_the_code_that_changed(folder):
 @pytest.mark.xdist_group("report")
 def test_folders_are_compared_into_a_page(folder, capsys):
     assert commands.main(["compare", str(folder), str(folder), "--report", str(folder)]) == 0
-    assert "1 kept their code" in capsys.readouterr().out
+    assert "1 with the same code" in capsys.readouterr().out
     assert read_csv((folder / "changes.csv").read_text())[1]["verdict"] == "same code"
     assert "<img " in (folder / "changes.html").read_text()
 
