@@ -19,6 +19,7 @@ import isolation
 from hardware import describe_hardware
 from pydantic import BaseModel
 from selection import select
+from tables import heading, row
 from timing import LEAST_REPEATS, timed_call
 from validation import Outputs, fault, outputs_of
 
@@ -160,16 +161,15 @@ def report(topics: list[str], found: dict[str, Findings]) -> bool:
     """It prints a table, and gives whether every build was right."""
     failures = [f"{name}: {each.error}" for name, each in found.items() if each.error]
     known = {name: each.effects for name, each in found.items() if not each.error}
-    print(f"| Without | Kernels changed, of {len(known)} | Mean slow-down | Worst | Its kernel |")
-    print("|---|--:|--:|--:|---|")
+    figures = [f"Kernels changed, of {len(known)}", "Mean slow-down", "Worst"]
+    heading(["Without"], figures, ["Its kernel"])
     for topic in topics:
         changed = {name: each for name in known for each in known[name] if topic in each.topics}
         failures += [f"{n} without {topic}: {e.error}" for n, e in changed.items() if e.error]
         timed = [(each.slow_down, name) for name, each in changed.items() if each.slow_down]
         ratios = [ratio for ratio, _ in timed] + [1.0] * (len(known) - len(changed))
-        mean = f"{statistics.geometric_mean(ratios):.2f}" if ratios else "-"
-        worst = "{:.2f} | {}".format(*max(timed)) if timed else "- | -"
-        print(f"| `{topic}` | {len(changed)} | {mean} | {worst} |")
+        mean = statistics.geometric_mean(ratios) if ratios else "-"
+        row(f"`{topic}`", len(changed), mean, *(max(timed) if timed else ("-", "-")))
     print("", *(f"Left out: {each}" for each in failures), sep="\n")
     return not failures
 

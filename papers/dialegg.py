@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 from hardware import describe_hardware
+from tables import heading, row
 
 from clef.frontends.mlir.reading import tidied
 from clef.toolchain.modules import compile_main
@@ -114,10 +115,11 @@ def multiplications(text: str) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
-    paths = parser.parse_args().checkout.glob("bench/*/*.mlir")
+    if not (paths := [*parser.parse_args().checkout.glob("bench/*/*.mlir")]):
+        parser.error("not a checkout of DialEgg: there is no bench/*/*.mlir")
     headings = "Emit, s", "Input, ms", "Output, ms", "Times faster", "Fewer products", "pow", "Sums"
     print(describe_hardware())
-    print("| Program |", *(f"{each} |" for each in headings), "\n|---|" + "--:|" * len(headings))
+    heading(["Program"], headings)
     all_agree = True
     for path in sorted(paths, key=lambda each: (each.parent, len(each.name), each)):
         source, start = path.read_text(encoding="utf-8"), time.perf_counter()
@@ -131,10 +133,15 @@ def main() -> int:
         all_agree &= (agrees := math.isclose(before, after, rel_tol=1e-5) and before != 0)
         fewer = multiplications(output) and multiplications(source) / multiplications(output)
         powers = [each.count("math.powf") for each in (source, output)]
-        cells = [f"{each:.2f}" for each in (seconds, slow, fast, slow / fast)]
-        cells += [f"{fewer:.2f}" if fewer else "", "{} to {}".format(*powers) * any(powers)]
-        cells.append("agree" if agrees else f"DIFFER: {before}, {after}")
-        print(f"| {path.stem} |", *(f"{each} |" for each in cells), flush=True)
+        cells = (
+            seconds,
+            slow,
+            fast,
+            slow / fast,
+            fewer or "",
+            "{} to {}".format(*powers) * any(powers),
+        )
+        row(path.stem, *cells, "agree" if agrees else f"DIFFER: {before}, {after}")
     return int(not all_agree)
 
 

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from egraph_shapes import SHAPES, generate
 from hardware import describe_hardware
+from tables import heading, row
 
 from clef.cli import values
 from clef.extraction import Extracted, dumps, extract, greedy
@@ -87,18 +88,9 @@ def ratio(cost: float, least: float) -> float:
     return 1 + (cost - least) / abs(least) if cost != least else 1.0
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*names: str) -> None:
-    print()
-    row(*names)
-    print("|---" * len(names) + "|")
-
-
 def optima_table(checkout: Path, optima: Mapping[str, float], timeout: float) -> None:
-    heading("File", "Optimum", "Greedy / optimum", "s", "Command, s", "Exact / optimum", "s")
+    print()
+    heading(["File"], ["Optimum", "Greedy / optimum", "s", "Command, s", "Exact / optimum", "s"])
     figures = []
     for name, optimum in optima.items():
         path = checkout / name
@@ -110,17 +102,17 @@ def optima_table(checkout: Path, optima: Mapping[str, float], timeout: float) ->
         times = quick_time, timed(partial(command, path))[1], best_time
         figures.append((*ratios, *times))
         exact = f"{ratios[1]:.4f}, {'proved' if best.optimal else 'not proved'}"
-        shown = [f"{each:.2f}" for each in times]
-        row(name, f"{optimum:g}", f"{ratios[0]:.4f}", *shown[:2], exact, shown[2])
+        row(name, f"{optimum:g}", f"{ratios[0]:.4f}", *times[:2], exact, times[2])
     columns = list(zip(*figures, strict=True))
     means = [f"{statistics.geometric_mean(each):.4f}" for each in columns[:2]]
-    medians = [f"{statistics.median(each):.2f}" for each in columns[2:]]
+    medians = [*map(statistics.median, columns[2:])]
     row("Geometric mean; median time", "", means[0], *medians[:2], means[1], medians[2])
 
 
 def gym_table(checkout: Path, timeout: float | None) -> None:
     compared = ["Exact proves", "Greedy / exact", "Worst"] if timeout else []
-    heading("Folder", "Files", "Valid", "Median, s", "Longest, s", *compared)
+    print()
+    heading(["Folder"], ["Files", "Valid", "Median, s", "Longest, s", *compared])
     defects: Counter[str] = Counter()
     for folder in sorted(each for each in (checkout / "data").iterdir() if each.is_dir()):
         paths = sorted(folder.rglob("*.json"))
@@ -147,7 +139,8 @@ def gym_table(checkout: Path, timeout: float | None) -> None:
 
 def scaling_table(largest: int, repeats: int) -> None:
     sizes = [max(largest // divisor, 10) for divisor in (100, 10, 1)]
-    heading("Shape", "Through", *(f"{size:,} nodes, s" for size in sizes), "Largest ratio")
+    print()
+    heading(["Shape", "Through"], [*(f"{size:,} nodes, s" for size in sizes), "Largest ratio"])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "egraph.json")
         for shape in SHAPES:

@@ -15,13 +15,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from hardware import describe_hardware
+from miniatures import difference, miniature
+from selection import select
+from tables import heading, row
 
 import clef
 from clef import launching
@@ -29,6 +31,7 @@ from clef.cli.comparison import differences
 from clef.cli.execution import run_function
 from clef.corpora import npbench
 from clef.corpora.case import KernelCase
+from clef.hypergraph.errors import ClefError
 from clef.toolchain.tools import find_tools
 
 # Blocks of a few threads, which the interpreter runs quickly and small arrays still overflow.
@@ -40,22 +43,8 @@ PRODUCTS = """gemm k2mm k3mm atax bicg mvt gesummv gemver symm trmm trisolv lu l
 KERNELS = LOOPS_AND_SLICES.split() + PRODUCTS.split()
 REPEATS, SECONDS = 10, 1.0
 
-
-def shrunk(benchmark: npbench.Benchmark) -> KernelCase:
-    """Sizes that differ stay different, and in their order."""
-    given = benchmark.description.parameters["S"]
-    sizes = sorted({each for each in given.values() if type(each) is int})
-    small = {
-        name: min(each, 6 + sizes.index(each)) if type(each) is int else each
-        for name, each in given.items()
-    }
-    description = benchmark.description.model_copy(update={"parameters": {"S": small}})
-    return replace(benchmark, description=description).case("S")
-
-
-def agrees(case: KernelCase, run: Callable[..., Any]) -> bool:
-    ours, reference = (run_function(each, case.inputs()) for each in (run, case.function))
-    return not any(differences(ours, reference, case.tolerance))
+# To sizes that the interpreter gets through.
+shrunk = partial(miniature, limit=6)
 
 
 def assembles(case: KernelCase, target: str, folder: Path) -> bool:
@@ -136,6 +125,10 @@ def main() -> int:
     arguments, headings = parser.parse_args(), ["Kernels", "PTX", "AMD ISA", "Interpreted"]
     if not shutil.which("ptxas"):
         parser.error("CUDA's ptxas is not on PATH")
+    try:
+        benchmarks = select(arguments.checkout, arguments.kernels, npbench.DEFAULT_PRESET)
+    except ClefError as error:
+        parser.error(str(error))
     print(describe_hardware())
     try:
         has_gpu = bool(launching.driver())
@@ -143,25 +136,23 @@ def main() -> int:
     except launching.DeviceError:
         has_gpu = False
         print("There is no NVIDIA GPU here, so nothing is launched or timed.")
-    print("| Program |", *(f"{each} |" for each in headings), "\n|---|" + "--:|" * len(headings))
+    heading(["Program"], headings)
     passed = failed = 0
-    for name in arguments.kernels:
-        benchmark = npbench.read(arguments.checkout / "bench_info" / f"{name}.json")
+    for name, benchmark in benchmarks.items():
         with tempfile.TemporaryDirectory() as folder:
             (target := Path(folder, "small.toml")).write_text(SMALL_GPU)
             case = shrunk(benchmark)
             kernel = clef.jit(case.function, target=target, realize="gpu")
             if not (count := kernel.mlir(*case.inputs()).count("gpu.func ")):
-                print(f"| {name} | 0 |", flush=True)
+                row(name, 0)
                 continue
             checks = [assembles(case, each, Path(folder)) for each in ("nvvm", "amdgpu")]
-            checks.append(agrees(case, partial(kernel.interpret, stage="scheduled")))
+            checks.append(not difference(case, partial(kernel.interpret, stage="scheduled")))
         figures: list[str] = []
         if has_gpu:
             is_right, figures = timed(benchmark, arguments.preset)
             checks.append(is_right)
-        cells = (count, *("ok" if each else "FAILED" for each in checks), *figures)
-        print(f"| {name} |", *(f"{each} |" for each in cells), flush=True)
+        row(name, count, *("ok" if each else "FAILED" for each in checks), *figures)
         passed, failed = passed + all(checks), failed + (not all(checks))
     print(f"{passed} programs have kernels and pass every check; {failed} fail")
     return int(failed > 0)

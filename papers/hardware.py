@@ -2,17 +2,12 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 
 def describe_hardware() -> str:
-    processor = platform.processor() or platform.machine()
-    information = Path("/proc/cpuinfo")
-    if information.exists():
-        for line in information.read_text().splitlines():
-            if line.startswith("model name"):
-                processor = line.partition(":")[2].strip()
-                break
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    named = re.search(r"^model name\s*: *(.*\S)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor, cores = named[1] if named else platform.machine(), len(os.sched_getaffinity(0))
     system = f"{platform.system()} {platform.machine()}"
     return f"{processor}, {cores} cores, {system}, Python {platform.python_version()}"

@@ -12,27 +12,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from executables import LONGEST_RUN_SECONDS, Run, built, race, run, with_ratios
 from hardware import describe_hardware
-
-from clef import Options, pipeline
+from tables import heading, row
 
 THREADS = 1, 2
 BOOKS = "sum_rec", "sum_tree", "sort_bitonic", "sort_radix", "stress"
 SCRIPTS = "fib-38", "ack-stream_3-11", "isort-20000", "qsort-260000", "msort-260000"
 # HVM2's heap is large and sparsely used. Without huge pages it would be unfairly slow.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-LONGEST_RUN_SECONDS = 600
-
-
-class Run(NamedTuple):
-    seconds: float
-    result: str
 
 
 class Contestant(NamedTuple):
@@ -52,14 +46,8 @@ def output_of(*command: str | Path, **environment: str) -> str:
 
 def clef_on(path: Path) -> Contestant:
     start = time.perf_counter()
-    executable = pipeline.executable(pipeline.load(path), Options())
-
-    def run(threads: int) -> Run:
-        start = time.perf_counter()
-        printed = output_of(executable, CLEF_THREADS=str(threads))
-        return Run(time.perf_counter() - start, printed.strip())
-
-    return Contestant(run, time.perf_counter() - start)
+    executable = built(path)
+    return Contestant(partial(run, executable), time.perf_counter() - start)
 
 
 def hvm_on(hvm: Path, folder: Path, path: Path) -> Contestant:
@@ -72,62 +60,52 @@ def hvm_on(hvm: Path, folder: Path, path: Path) -> Contestant:
         output_of("cc", *flags, source, "-o", folder / f"book{threads}", "-lm", "-lpthread", "-ldl")
         seconds.append(time.perf_counter() - start)
 
-    def run(threads: int) -> Run:
+    def reported(threads: int) -> Run:
         result, *lines = output_of(folder / f"book{threads}", **HUGE_PAGES).splitlines()
         figures = dict(line.removeprefix("- ").split(": ") for line in lines)
         # The rate has more digits than the time.
         return Run(int(figures["ITRS"]) / float(figures["MIPS"]) / 1e6, result)
 
-    return Contestant(run, min(seconds))
+    return Contestant(reported, min(seconds))
 
 
 def inpla_on(sequential: Path, threaded: Path, folder: Path, path: Path) -> Contestant:
     (script := folder / "script.in").write_bytes(path.read_bytes() + b"\nexit;\n")
     report = re.compile(r"^\(\d+ interactions.*, ([\d.]+) sec\)\n", re.MULTILINE)
 
-    def run(threads: int) -> Run:
+    def reported(threads: int) -> Run:
         command = [str(sequential)] if threads == 1 else [str(threaded), "-t", str(threads)]
         printed = output_of(*command, "-foptimise-tail-calls", "-f", script)
         _, _, after_banner = printed.partition("\n")
         return Run(sum(map(float, report.findall(printed))), report.sub("", after_banner).strip())
 
-    return Contestant(run, None)
+    return Contestant(reported, None)
 
 
 def compare(
     peer_name: str, peer_on: Callable[[Path], Contestant], paths: dict[str, Path], repeats: int
 ) -> bool:
     """It prints a table, and gives whether all the results agree."""
-    headings = [
-        heading
-        for n in THREADS
-        for heading in (f"{peer_name} on {n}, s", f"Clef on {n}, s", f"Times faster on {n}")
-    ]
-    print_row("Program", [*headings, f"{peer_name} compiles, s", "Clef compiles, s"])
-    print("|---|" + "--:|" * (len(headings) + 2))
+    columns = f"{peer_name} on {{}}, s", "Clef on {}, s", "Times faster on {}"
+    figures = [column.format(n) for n in THREADS for column in columns]
+    heading(["Program"], [*figures, f"{peer_name} compiles, s", "Clef compiles, s"])
     rows, complaints = [], []
     for name, path in paths.items():
         both = peer_on(path), clef_on(path)
-        rounds = [[each.run(n) for n in THREADS for each in both] for _ in range(repeats)]
-        if len(results := {run.result for runs in rounds for run in runs}) > 1:
-            complaints.append(f"{name} has several results: {sorted(results)}")
-        best = [min(runs).seconds for runs in zip(*rounds, strict=True)]
-        pairs = zip(best[::2], best[1::2], strict=True)
-        rows.append([figure for peer, ours in pairs for figure in (peer, ours, peer / ours)])
+        best, results = race([partial(each.run, n) for n in THREADS for each in both], repeats)
+        if len(results) > 1:
+            complaints.append(f"{name} has several results: {results}")
+        rows.append(with_ratios(best))
         compiling = [f"{each.compile_seconds:.1f}" if each.compile_seconds else "" for each in both]
-        print_row(name, [*map(shown, rows[-1]), *compiling])
+        row(name, *map(shown, rows[-1]), *compiling)
     means = (geometric_mean(column) for column in zip(*rows, strict=True))
-    print_row("Geometric mean", [*map(shown, means), "", ""])
+    row("Geometric mean", *map(shown, means), "", "")
     print("", *complaints, sep="\n")
     return not complaints
 
 
 def shown(figure: float) -> str:
     return f"{figure:.3f}" if figure < 1 else f"{figure:.2f}"
-
-
-def print_row(name: str, cells: Sequence[str]) -> None:
-    print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)
 
 
 def main() -> int:

@@ -16,6 +16,7 @@ import isolation
 import numpy as np
 from hardware import describe_hardware
 from pydantic import BaseModel
+from tables import heading, row
 from timing import Measurement, repeated
 
 import clef
@@ -130,7 +131,7 @@ def measure_rounds(
 
 def report(products: list[Product], rounds: dict[str, list[Round]]) -> bool:
     """It prints a table, and gives whether every product was right."""
-    print("| Product | Type | Clef, GFLOP/s | OpenBLAS, GFLOP/s | Ratio |\n|---|---|--:|--:|--:|")
+    heading(["Product", "Type"], ["Clef, GFLOP/s", "OpenBLAS, GFLOP/s", "Ratio"])
     ratios, failures = [], []
     for position, product in enumerate(products):
         name = f"`{product.form}`, {product.rows} x {product.depth} x {product.columns}"
@@ -141,7 +142,7 @@ def report(products: list[Product], rounds: dict[str, list[Round]]) -> bool:
         operations = 2e-9 * product.rows * product.depth * product.columns
         ours, theirs = (operations / min(m.median for m in found[s] if m.median) for s in SIDES)
         ratios.append((ours / theirs, f"{name}, {product.dtype}"))
-        print(f"| {name} | {product.dtype} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |")
+        row(name, product.dtype, f"{ours:.1f}", f"{theirs:.1f}", ours / theirs)
     print("", *failures, sep="\n")
     if ratios:
         mean, (worst, name) = statistics.geometric_mean(r for r, _ in ratios), min(ratios)

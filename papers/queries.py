@@ -6,17 +6,20 @@ status is 1 if an answer differs from C's.
 
 import argparse
 import math
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from executables import built, peak_kilobytes, race, run
 from hardware import describe_hardware
+from tables import heading, row
 
-from clef import Options, pipeline
+from clef.cli.values import positive_integer
 from clef.corpora.discovery import BUNDLED
 
 CLEF = """
@@ -90,61 +93,51 @@ ENDINGS = {
 }
 
 
-class Run(NamedTuple):
-    seconds: float
-    numbers: list[float]
-
-
-def run(executable: Path, size: int, threads: int) -> Run:
-    environment, start = {**os.environ, "CLEF_THREADS": str(threads)}, time.perf_counter()
-    printed = subprocess.check_output([executable, str(size)], env=environment)
-    return Run(time.perf_counter() - start, [*map(float, printed.split())])
-
-
-def built(folder: Path, score: Twins, ending: Twins) -> tuple[Path, Path]:
+def built_twins(folder: Path, score: Twins, ending: Twins) -> tuple[Path, Path]:
     source, peer = folder / "query.clef", folder / "loop"
     source.write_text(CLEF.format(score=score.clef, ending=ending.clef))
     command = ["cc", "-O3", "-march=native", "-x", "c", "-", "-o", str(peer), "-lm"]
     subprocess.run(command, input=C.format(score=score.c, ending=ending.c).encode(), check=True)
-    return pipeline.executable(pipeline.load(source), Options()), peer
+    return built(source), peer
 
 
-def peak_kilobytes(executable: Path, rounds: int) -> int:
-    """`ru_maxrss` would count this process too, so the high-water mark is read as it runs."""
+def watched_kilobytes(executable: Path, rounds: int) -> int:
+    """The high-water mark goes with the process, so it is read as that runs."""
     peak = 0
     with subprocess.Popen([executable, str(rounds)], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            peak = max([peak, *(int(e.split()[1]) for e in lines if e.startswith("VmHWM"))])
+            peak = max(peak, peak_kilobytes(process.pid))
             time.sleep(0.005)
     return peak
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=5, help="the best time is taken")
+    parser.add_argument("--rows", type=positive_integer, default=10_000_000)
+    parser.add_argument(
+        "--repeats", type=positive_integer, default=5, help="the best time is taken"
+    )
     arguments, status = parser.parse_args(), 0
     print(describe_hardware())
-    print("| Score | Query | C, s | 1 thread, s | 2 threads, s | Over C | 1 over 2 threads |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for name, kind in ((name, kind) for name in SCORES for kind in ENDINGS):
+    times = ["C, s", "1 thread, s", "2 threads, s"]
+    heading(["Score", "Query"], [*times, "Over C", "1 over 2 threads"])
+    for name, kind in product(SCORES, ENDINGS):
         with tempfile.TemporaryDirectory() as folder:
-            ours, peer = built(Path(folder), SCORES[name], ENDINGS[kind])
-            rounds = [
-                [run(each, arguments.rows, n) for each, n in ((peer, 1), (ours, 1), (ours, 2))]
-                for _ in range(arguments.repeats)
-            ]
-        c, one, two = (min(each) for each in zip(*rounds, strict=True))
-        pairs = zip(c.numbers, one.numbers, strict=True)
-        if one.numbers != two.numbers or not all(math.isclose(*p, rel_tol=1e-6) for p in pairs):
-            print(f"{name}, {kind}: {one.numbers} and {two.numbers}, but C has {c.numbers}")
+            ours, peer = built_twins(Path(folder), SCORES[name], ENDINGS[kind])
+            contestants = (peer, 1), (ours, 1), (ours, 2)
+            runs, _ = race(
+                [partial(run, *e, arguments.rows) for e in contestants], arguments.repeats
+            )
+        wanted, alone, shared = ([*map(float, each.answer.split())] for each in runs)
+        pairs = zip(wanted, alone, strict=True)
+        if alone != shared or not all(math.isclose(*pair, rel_tol=1e-6) for pair in pairs):
+            print(f"{name}, {kind}: {alone} and {shared}, but C has {wanted}")
             status = 1
-        figures = (c[0], one[0], two[0], one[0] / c[0], one[0] / two[0])
-        print(f"| {name} | `{kind}` |", *(f"{each:.2f} |" for each in figures), flush=True)
-    churn = pipeline.executable(pipeline.load(BUNDLED / "clef" / "churn.clef"), Options())
+        c, one, two = (each.seconds for each in runs)
+        row(name, f"`{kind}`", c, one, two, one / c, one / two)
+    churn = built(BUNDLED / "clef" / "churn.clef")
     for count in (arguments.rows // 10, arguments.rows):
-        print(f"churn.clef, {count:,} rounds: {peak_kilobytes(churn, count):,} kB at most")
+        print(f"churn.clef, {count:,} rounds: {watched_kilobytes(churn, count):,} kB at most")
     return status
 
 

@@ -5,16 +5,16 @@ exit status is 1 if an answer differs.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
+from executables import built, race, run
 from hardware import describe_hardware
+from tables import heading, row
 
-from clef import Options, pipeline
+from clef.cli.values import positive_integer
 
 FIBONACCI = "let rec fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)\n"
 # Each has its size as `size`.
@@ -57,31 +57,26 @@ for k in 1 .. 10 do printfn "%d" (weigh k tree)""",
 READ_SIZE = "let size = int (Console.readln ())\n"
 
 
-def run(executable: Path, size: int, threads: int) -> tuple[float, bytes]:
-    environment, start = {**os.environ, "CLEF_THREADS": str(threads)}, time.perf_counter()
-    printed = subprocess.check_output(executable, input=b"%d\n" % size, env=environment)
-    return time.perf_counter() - start, printed
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5, help="the best time is taken")
+    parser.add_argument(
+        "--repeats", type=positive_integer, default=5, help="the best time is taken"
+    )
     repeats, status = parser.parse_args().repeats, 0
     print(describe_hardware())
-    print("| Recursion | Sequential, s | 1 thread, s | 2 threads, s | Sequential over 2 threads |")
-    print("|---|--:|--:|--:|--:|")
+    times = ["Sequential, s", "1 thread, s", "2 threads, s"]
+    heading(["Recursion"], [*times, "Sequential over 2 threads"])
     for name, (text, size) in PROGRAMS.items():
         with tempfile.TemporaryDirectory() as folder:
             (source := Path(folder, "recursion.clef")).write_text(READ_SIZE + text)
-            graph = pipeline.load(source)
-        plain, ours = (pipeline.executable(graph, Options(without=w)) for w in (("nets",), ()))
+            plain, ours = built(source, "nets"), built(source)
         contestants = (plain, 1), (ours, 1), (ours, 2)
-        rounds = [[run(each, size, n) for each, n in contestants] for _ in range(repeats)]
-        if len(answers := {printed for runs in rounds for _, printed in runs}) > 1:
+        runs, answers = race([partial(run, *e, given=f"{size}\n") for e in contestants], repeats)
+        if len(answers) > 1:
             print(f"{name} has several answers: {answers}")
             status = 1
-        best = [min(runs)[0] for runs in zip(*rounds, strict=True)]
-        print(f"| {name} |", *(f"{each:.2f} |" for each in (*best, best[0] / best[2])), flush=True)
+        sequential, one, two = (each.seconds for each in runs)
+        row(name, sequential, one, two, sequential / two)
     return status
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from frameworks import FRAMEWORKS
 from pydantic import BaseModel, ValidationError
 from rich.table import Column, Table
+from tables import heading, row
 from timing import Measurement
 
 from clef.corpora.npbench import framework_of
@@ -89,14 +90,15 @@ def print_table(run: Run, markdown: bool) -> None:
         for name, results in run.kernels.items()
     ]
     if markdown:
-        print("| Kernel |", " | ".join(numbers), "| Best peer |")
-        print(f"|---|{'--:|' * len(numbers)}---|")
-        print(*(f"| {' | '.join(row)} |\n" for row in rows), sep="")
+        heading(["Kernel"], numbers, ["Best peer"])
+        for cells in rows:
+            row(*cells)
+        print()
         return
     columns = (Column(title.replace(" ", "\n", 1), justify="right") for title in numbers)
     table = Table("Kernel", *columns, "Best peer")
-    for row in rows:
-        table.add_row(*row)
+    for cells in rows:
+        table.add_row(*cells)
     plain_console().print(table)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from clef.corpora import npbench
+from clef.corpora.case import KernelCase
 
 PAPERS = Path(__file__).parents[2] / "papers"
 KERNEL = "def run(x):\n    x[:] = 2 * x * x + x\n"
@@ -133,6 +134,26 @@ def test_the_mean_of_an_ablation_counts_unchanged_kernels(paper, capsys):
     assert ablation.report(["fusion", "nets"], {"one": changed, "other": ablation.Findings()})
     printed = capsys.readouterr().out
     assert "| `fusion` | 1 | 2.00 | 4.00 | one |\n| `nets` | 0 | 1.00 | - | - |" in printed
+
+
+def test_a_miniature_is_small_and_is_compared_with_numpy(paper, checkout):
+    miniatures = paper("miniatures")
+    case = miniatures.miniature(npbench.read(checkout / "bench_info/square.json"), 6)
+    assert case.inputs()[0].shape == (6,)
+    assert miniatures.difference(case, case.function) is None
+    assert "argument 1" in miniatures.difference(case, lambda x: None)
+
+
+def test_a_miniature_on_which_numpy_raises_is_no_match(paper):
+    case = KernelCase(lambda x: x[9], lambda: (OLD,), None)
+    assert "IndexError" in paper("miniatures").difference(case, case.function)
+
+
+def test_a_race_keeps_the_answers_of_slower_runs(paper):
+    executables = paper("executables")
+    runs = iter([executables.Run(*each) for each in [(4, "a"), (1, "a"), (3, "a"), (2, "b")]])
+    best, answers = executables.race([runs.__next__] * 2, 2)
+    assert (executables.with_ratios(best), answers) == ([3, 1, 3], ["a", "b"])
 
 
 @pytest.mark.slow
