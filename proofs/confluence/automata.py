@@ -91,7 +91,7 @@ class Automaton:
         for name, other in binding:
             if states.setdefault(name, other) != other and not self.intersect(states[name], other):
                 return
-        if rule.invents_variables:
+        if rule.invented:
             raise ExhaustedError
         self.applied[rule] = None
         if not self._accepts(state, rule.right, states):

@@ -49,6 +49,6 @@ def certify(text: RuleText, ruleset: str, seconds: float) -> Certificate:
 def _without_termination(system: System, budget: Budget) -> Proof | None:
     from clef.proofs.confluence.criteria import Prover
 
-    if not all(map(system.is_plain, system.rules)):
+    if not system.is_plain:
         return None
     return Prover(budget).prove(distinct(system.rules))

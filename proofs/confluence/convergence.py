@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from clef.proofs.confluence.labelling import Prover
+from clef.proofs.confluence.labelling import Prove
 from clef.proofs.confluence.overlaps import Analysis, critical_peaks, listed
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import Rule, Rules, distinct, names, with_reversals
@@ -13,13 +13,10 @@ from clef.proofs.confluence.verdicts import KNUTH_BENDIX, Proof, indented
 
 
 def knuth_bendix(system: Analysis, use_solver: bool = True) -> Proof | None:
-    def has_one_normal_form(first: Term, second: Term) -> bool:
-        return system.rewriter.normal_form(first) is system.rewriter.normal_form(second)
-
-    budget = system.budget
+    budget, joins = system.budget, system.rewriter.have_one_normal_form
     if loops(system.rules, budget):
         return None
-    if not all(budget.attempt(has_one_normal_form, p.inner, p.outer) for p in system.peaks):
+    if not all(budget.attempt(joins, peak.inner, peak.outer) for peak in system.peaks):
         return None
     if (termination := terminates(system.rules, budget, use_solver=use_solver)) is None:
         return None
@@ -44,7 +41,7 @@ def critical_steps(system: Analysis) -> Proof | None:
     return Proof("terminating critical steps", (reason, *indented(termination), *listed(peaks)))
 
 
-def closing_subsystem(system: Analysis, prove: Prover) -> Proof | None:
+def closing_subsystem(system: Analysis, prove: Prove) -> Proof | None:
     """Shintani and Hirokawa: a confluent part of the rules joins every parallel critical pair."""
     if not system.is_left_linear or system.unjoined:
         return None
@@ -79,7 +76,7 @@ def _closing_parts(system: Analysis) -> Iterator[Rules]:
     yield from itertools.islice(larger.values(), system.budget.effort)
 
 
-def relative_knuth_bendix(system: Analysis, prove: Prover) -> Proof | None:
+def relative_knuth_bendix(system: Analysis, prove: Prove) -> Proof | None:
     """Klein and Hirokawa: the rules that are not left-linear terminate relative to the others.
 
     The two parts may not overlap even with their repeated variables told apart. Then unification

@@ -123,12 +123,17 @@ def _is_stable(rule: Rule, system: System, rewritable: set[str]) -> bool:
     return all(sort in system.inert_sorts for term, sort in places if term in names)
 
 
+def _spelled(name: str, arity: int) -> str:
+    """With no arguments it keeps its parentheses, which tell it from a literal."""
+    return name if arity else f"({name})"
+
+
 class _Translator:
     def __init__(self, text: syntax.RuleText) -> None:
         self.text = text
         self.rules_before = text.rules_before()
         self.profiles = {
-            name if each.inputs else f"({name})": Profile(each.inputs, each.output)
+            _spelled(name, len(each.inputs)): Profile(each.inputs, each.output)
             for name, each in text.declarations.items()
             if each.kind == "constructor"
         }
@@ -145,7 +150,7 @@ class _Translator:
     def symbols_of_sorts(self, sorts: set[str]) -> set[str]:
         """The constructors, declared primitives and opaque globals that may have one of these."""
         found = {
-            name if each.inputs else f"({name})"
+            _spelled(name, len(each.inputs))
             for name, each in self.text.declarations.items()
             if each.kind in ("constructor", "primitive") and each.output in sorts
         }
@@ -317,7 +322,7 @@ class _Translator:
             raise ClefError(message, self._location)
         if declared is not None and len(declared.inputs) != arity:
             raise ClefError(f"{head} has arity {len(declared.inputs)}, not {arity}", self._location)
-        symbol = head if arity else f"({head})"
+        symbol = _spelled(head, arity)
         if symbol in self.profiles:
             self.computed.pop(symbol, None)
             return symbol

@@ -90,10 +90,9 @@ def possible_rules(system: System) -> list[Rule]:
 def termination(system: System, budget: Budget, use_solver: bool) -> tuple[str, ...] | None:
     """Values that no rule rewrites may all be taken for one, which hides the computed ones."""
     rules = possible_rules(system)
-    unknown: set[str] = set()
-    for rule in rules:
-        invented = variables(rule.right).keys() - variables(rule.left).keys()
-        unknown.update(s for term, s in system.sorted_subterms(rule.right) if term in invented)
+    unknown = {
+        s for r in rules for term, s in system.sorted_subterms(r.right) if term in r.invented
+    }
 
     def erased(term: Term, sorts: frozenset[str]) -> Term:
         if not term.arguments or not sorts:
@@ -138,14 +137,9 @@ def sifted_peaks(system: System, budget: Budget) -> Iterator[tuple[Peak, bool]]:
 
 
 def joins(peak: Peak, system: System, budget: Budget) -> bool:
-    def have_one_normal_form() -> bool:
-        return rewriter.normal_form(peak.inner) is rewriter.normal_form(peak.outer)
-
     rewriter = CertainRewriter(system, budget, peak.guards)
-    return bool(
-        budget.attempt(rewriter.join, peak.inner, peak.outer)
-        or budget.attempt(have_one_normal_form)
-    )
+    searches = rewriter.join, rewriter.have_one_normal_form
+    return any(budget.attempt(search, peak.inner, peak.outer) for search in searches)
 
 
 def prove(system: System, budget: Budget, use_solver: bool = True) -> Proof | None:

@@ -18,7 +18,7 @@ from clef.proofs.confluence.systems import Rule, Rules, names
 from clef.proofs.confluence.terms import Term, are_parallel, at, variables
 from clef.proofs.confluence.verdicts import Proof, indented
 
-type Prover = Callable[[Rules], Proof | None]
+type Prove = Callable[[Rules], Proof | None]
 type _Path = tuple[Step, ...]
 # The rules, by number, that a path uses before, in and after the step that mirrors the peak's.
 type _Split = tuple[frozenset[int], frozenset[int], frozenset[int]]
@@ -37,7 +37,7 @@ class _Diagram:
     meetings: tuple[tuple[frozenset[_Split], frozenset[_Split]], ...]
 
 
-def rule_labelling(system: Analysis, prove: Prover | None = None) -> Proof | None:
+def rule_labelling(system: Analysis, prove: Prove | None = None) -> Proof | None:
     """`prove` is for the subsystem with label 0. Without it, there is none."""
     if not system.is_left_linear or system.unjoined:
         return None

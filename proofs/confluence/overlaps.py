@@ -79,7 +79,7 @@ def _candidates(rule: Rule, index: Rewriter) -> Iterator[tuple[Position, Rule]]:
         index.budget.spend(1 + len(others) // 4)
         for other in others:
             # A rule overlaps itself at the root only if it has a choice of results.
-            is_itself = other is rule and not position and not rule.invents_variables
+            is_itself = other is rule and not position and not rule.invented
             if not is_itself and _may_unify(subterm, other.left):
                 yield position, other
 

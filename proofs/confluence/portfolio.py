@@ -34,7 +34,7 @@ def decide_all(systems: Sequence[System], seconds: float) -> Verdict:
 
 
 def decide(system: System, seconds: float) -> Verdict:
-    if all(map(system.is_plain, system.rules)):
+    if system.is_plain:
         system = replace(system, rules=tuple(distinct(system.rules)))
     budget = Budget(seconds)
     result: Proof | Witness | None = None
@@ -61,7 +61,7 @@ def decide(system: System, seconds: float) -> Verdict:
 
 
 def _attempts(system: System, budget: Budget) -> Iterator[Proof | Witness | None]:
-    if not all(map(system.is_plain, system.rules)):
+    if not system.is_plain:
         yield budget.attempt(guarded.prove, system, budget)
         yield budget.attempt(witnesses.refute, system, budget)
         return

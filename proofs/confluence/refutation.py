@@ -45,7 +45,7 @@ class Refuter:
         self.certain = certain
         self.budget = certain.budget
         self.possible = certain if possible is certain.rules else Rewriter(possible, self.budget)
-        self._inventing = Rewriter([r for r in possible if r.invents_variables], self.budget)
+        self._inventing = Rewriter([r for r in possible if r.invented], self.budget)
         self._caps = Caps(possible, self.budget)
         self._open_pairs: dict[tuple[Term, Term], tuple[list[Term], list[Term]]] = {}
 

@@ -167,6 +167,9 @@ class Rewriter:
         known[start] = known[term]
         return known[term]
 
+    def have_one_normal_form(self, first: Term, second: Term) -> bool:
+        return self.normal_form(first) is self.normal_form(second)
+
     def developments(self, term: Term) -> dict[Term, None]:
         """The results of contracting any set of the term's redexes at once, nested or not."""
         if term.is_variable:
@@ -200,11 +203,8 @@ class Rewriter:
             found.append(apply(term.symbol, arguments))
         return list(dict.fromkeys(found))
 
-    def rules_along(self, path: list[Term]) -> list[Rule]:
-        return [self.step_between(*pair).rule for pair in itertools.pairwise(path)]
-
     def reduction(self, path: list[Term]) -> Reduction:
-        rules = (rule.name for rule in self.rules_along(path))
+        rules = (self.step_between(*pair).rule.name for pair in itertools.pairwise(path))
         return Reduction(path[0], tuple(zip(rules, path[1:], strict=True)))
 
     def step_between(self, before: Term, after: Term) -> Step:

@@ -34,8 +34,9 @@ class Rule:
         return f"{self.left} -> {self.right}"
 
     @cached_property
-    def invents_variables(self) -> bool:
-        return not variables(self.right).keys() <= variables(self.left).keys()
+    def invented(self) -> set[Term]:
+        """The variables that only its right side has."""
+        return variables(self.right).keys() - variables(self.left).keys()
 
     @cached_property
     def is_left_linear(self) -> bool:
@@ -52,7 +53,7 @@ class Rule:
     @cached_property
     def is_ordinary(self) -> bool:
         """Whether it is a rewrite rule in the sense that the classical theorems assume."""
-        return not (self.guards or self.left.is_variable or self.invents_variables)
+        return not (self.guards or self.left.is_variable or self.invented)
 
     @cached_property
     def shape(self) -> tuple[Term, Term]:
@@ -105,8 +106,10 @@ class System:
     def may_change(self, term: Term) -> bool:
         return not self.changing.isdisjoint(signature([term]))
 
-    def is_plain(self, rule: Rule) -> bool:
-        return rule.is_ordinary and not self.computes(rule.right)
+    @property
+    def is_plain(self) -> bool:
+        """Whether the classical criteria apply."""
+        return all(rule.is_ordinary and not self.computes(rule.right) for rule in self.rules)
 
     def sorted_subterms(self, term: Term, sort: str = "") -> Iterator[tuple[Term, str]]:
         """Each with the sort that its place has. It does not look into computations."""

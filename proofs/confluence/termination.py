@@ -31,7 +31,7 @@ def terminates(
     rules: Rules, budget: Budget, relative_to: Rules = (), use_solver: bool = True
 ) -> tuple[str, ...] | None:
     """Evidence that no reduction has infinitely many steps by `rules`. Guards are ignored."""
-    if any(rule.left.is_variable or rule.invents_variables for rule in rules):
+    if any(rule.left.is_variable or rule.invented for rule in rules):
         return None
     strict, weak, evidence = list(rules), list(relative_to), list[str]()
     while strict:

@@ -10,7 +10,7 @@ from clef.proofs.confluence.guarded import CertainRewriter, possible_rules
 from clef.proofs.confluence.refutation import Refuter, seeds
 from clef.proofs.confluence.rewriting import Rewriter
 from clef.proofs.confluence.systems import System
-from clef.proofs.confluence.terms import Term, apply, substitute, variable, variables
+from clef.proofs.confluence.terms import Term, apply, substitute, variable
 from clef.proofs.confluence.verdicts import Witness
 
 SAMPLES = {
@@ -43,13 +43,12 @@ def samples(system: System) -> dict[str, list[Term]]:
 def refuter(system: System, budget: Budget) -> Refuter | None:
     if any(rule.left.is_variable for rule in system.rules):
         return None
-    if all(map(system.is_plain, system.rules)):
+    if system.is_plain:
         return Refuter(Rewriter(system.rules, budget), system.rules)
     rules = list(system.rules)
     for rule in system.rules:
-        if rule.invents_variables and not rule.guards:
-            invented = variables(rule.right).keys() - variables(rule.left).keys()
-            rules.append(rule.substituted({v: variable(f"{v.symbol};") for v in invented}))
+        if rule.invented and not rule.guards:
+            rules.append(rule.substituted({v: variable(f"{v.symbol};") for v in rule.invented}))
     certain = CertainRewriter(replace(system, rules=tuple(rules)), budget)
     return Refuter(certain, possible_rules(system))
 
