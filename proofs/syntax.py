@@ -1,7 +1,7 @@
 """The content of egglog text, as plain values."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -140,6 +140,15 @@ def substitute(expression: Expression, values: Mapping[Variable, Expression]) ->
     if isinstance(expression, Call):
         return Call(expression.head, tuple([substitute(e, values) for e in expression.arguments]))
     return values.get(expression, expression) if isinstance(expression, Variable) else expression
+
+
+def rewritten(expression: Expression, change: Callable[[Call], Expression]) -> Expression:
+    """With `change` applied to each call, inner ones first."""
+    if not isinstance(expression, Call):
+        return expression
+    return change(
+        Call(expression.head, tuple([rewritten(e, change) for e in expression.arguments]))
+    )
 
 
 def listed(members: Iterable[Expression]) -> Call:

@@ -33,6 +33,7 @@ from clef.proofs.syntax import (
     calls,
     listed,
     parts,
+    rewritten,
     show,
     variables,
 )
@@ -91,8 +92,8 @@ class _Search:
     def __init__(self, goal: Goal, *, wrap: bool) -> None:
         self.goal, self.wrap = goal, wrap
         self.cases, self.typed = Cases(), False
-        whole = [*calls(*goal.premises, goal.claim)]
-        self.dense = dense_binders(*goal.premises, goal.claim)
+        whole = [*calls(*goal.statements)]
+        self.dense = dense_binders(*goal.statements)
         # A rule cannot tell a list that is longer than any that it spells out from the next.
         spelt = [len([*members(each)]) for each in whole if each.head == "Cons"]
         axes = [each.arguments[0] for each in whole if each.head == "Extent"]
@@ -153,7 +154,7 @@ class _Search:
         if any(compute(each) is None for each in guards if not variables(each)):
             raise MismatchError
         regions = _regions(goal, inference)
-        used = variables(*goal.premises, goal.claim)
+        used = variables(*goal.statements)
         types = {each: types[each] for each in used if each in types}
         others = [each for each in goal.premises if not is_call(each, *language.ROWS)]
         within = set(parts(*(e for one in others if is_term(one) for e in one.arguments)))
@@ -279,23 +280,20 @@ def width_of(type_: Scalar) -> int | None:
 def _with_held_constants(goal: Goal, *, wrap: bool) -> Goal:
     """A literal that its type cannot hold matches nothing; with `wrap` it is converted."""
 
-    def rewrite(expression: Expression) -> Expression:
-        match expression:
+    def convert(term: Call) -> Call:
+        match term:
             case Call("Int" | "Float", (Call(name), int() | float() as value)) if name in TYPES:
                 held = normalise(TYPES[name], value)
                 if (held != value and not wrap) or not math.isfinite(held):
                     raise MismatchError
-                return call(expression.head, Call(name), held + 0)
-            case Call(head, arguments):
-                return Call(head, tuple(map(rewrite, arguments)))
-        return expression
+                return call(term.head, Call(name), held + 0)
+        return term
 
-    goal = replace(goal, premises=tuple(map(rewrite, goal.premises)))
+    goal = replace(goal, premises=tuple(rewritten(each, convert) for each in goal.premises))
     if goal.claim.head != "union":
         return goal
-    return replace(
-        goal, claim=call("union", rewrite(goal.claim.arguments[0]), goal.claim.arguments[1])
-    )
+    left, right = goal.claim.arguments
+    return replace(goal, claim=call("union", rewritten(left, convert), right))
 
 
 def _is_condition(premise: Expression) -> bool:

@@ -44,7 +44,7 @@ class Instance:
     def __init__(self, case: Case, draw: Draw, solutions: Sequence[Substitution]) -> None:
         self.case, self.draw = case, draw
         goal = case.goal
-        whole = [*calls(*goal.premises, goal.claim)]
+        whole = [*calls(*goal.statements)]
         extents = [e for c in whole if c.head in ("Idx", "Contract") for e in c.arguments[1:4]]
         extents += [extent for scope in case.scopes.values() for extent in scope.values()]
         self.extents = set(variables(*extents))
@@ -55,9 +55,7 @@ class Instance:
         self.uncarried = set(
             variables(*(c.arguments[1] for c in case.conditions if c.head == "Uncarried"))
         )
-        self.mentioned = [
-            e for e in parts(*goal.premises, goal.claim) if isinstance(e, int | float)
-        ]
+        self.mentioned = [e for e in parts(*goal.statements) if isinstance(e, int | float)]
         self.binders = count(_OWN_BINDERS)
         # Most instances keep to one size and to plain numbers, so that the left side has a value.
         # Some pass the numbers that the rule names, since an index may be compared with those.

@@ -99,10 +99,8 @@ class Encoder:
 
     def held(self, term: Call, needs: Needs) -> Formula:
         """Whether a constant's literal is one that its constructor holds at that type."""
-        type_, literal = (
-            TYPES[term.arguments[0].head],
-            self.arithmetic(term.arguments[1], needs, []),
-        )
+        type_ = TYPES[term.arguments[0].head]
+        literal = self.arithmetic(term.arguments[1], needs, [])
         if term.head == "Int":
             extend = z3.ZeroExt if type_ is I1 else z3.SignExt
             return literal == extend(64 - type_.bits, z3.Extract(type_.bits - 1, 0, literal))
@@ -195,11 +193,8 @@ class Encoder:
     def _variable(self, variable: Variable, where: Bindings, needs: Needs) -> Symbolic:
         type_, indices = self.case.types[variable], []
         for binder, extent in self.case.scopes[variable].items():
-            uses, binding, inner = (
-                self.uses(variable, binder),
-                self.binding(binder, where),
-                list[Formula](),
-            )
+            uses, binding = self.uses(variable, binder), self.binding(binder, where)
+            inner: Needs = []
             inner.append(binding.extent == self.term(extent, where, inner).formula)
             needs.append(z3.Implies(uses, z3.And(inner)))
             indices.append(z3.If(uses, binding.index, 0))

@@ -205,10 +205,7 @@ class Evaluator:
     def _points(self, space: Expression, where: Environment) -> dict[tuple[int, ...], Environment]:
         binders, extents = self._space(space, where)
         self._step(math.prod(max(each, 1) for each in extents))
-        return {
-            at: where | dict(zip(binders, map(Position, extents, at), strict=True))
-            for at in product(*map(range, extents))
-        }
+        return {at: where | _bound(binders, extents, at) for at in product(*map(range, extents))}
 
     def _coordinates(self, term: Expression, where: Environment) -> tuple[int, ...]:
         return tuple(each.number for each in self.value(term, where))
@@ -229,14 +226,9 @@ class Evaluator:
                 cells = {at: self.value(body, inner).number for at, inner in points}
                 return Table(element_type(body, self.regions), shape, cells)
             case Call("Apply", (space, body, coordinates)):
-                (binders, extents), at = (
-                    self._space(space, where),
-                    self._coordinates(coordinates, where),
-                )
-                _check_range(at, extents)
-                return self.value(
-                    body, where | dict(zip(binders, map(Position, extents, at), strict=True))
-                )
+                binders, extents = self._space(space, where)
+                _check_range(at := self._coordinates(coordinates, where), extents)
+                return self.value(body, where | _bound(binders, extents, at))
             case Call("Reduce", (type_, operation, space, initial, body)):
                 terms = [self.value(body, inner) for inner in self._points(space, where).values()]
                 numbers = [each.number for each in (self.value(initial, where), *terms)]
@@ -283,6 +275,10 @@ class Evaluator:
         ):
             raise InconclusiveError
         return self._datum(type_, fold(numbers))
+
+
+def _bound(binders: Sequence[int], extents: Sequence[int], at: Sequence[int]) -> Environment:
+    return dict(zip(binders, map(Position, extents, at), strict=True))
 
 
 def _opaque(operation: str, operands: list[Datum]) -> list[Datum]:

@@ -43,6 +43,10 @@ class Goal:
     shown: _Shown  # what each of the author's variables stands for
     through: tuple[str, ...] = ()
 
+    @property
+    def statements(self) -> tuple[Expression, ...]:
+        return *self.premises, self.claim
+
     def substituted(self, bindings: Substitution) -> "Goal":
         renamed = ((resolve(each, bindings), sort) for each, sort in self.sorts)
         sorts = {each: sort for each, sort in renamed if isinstance(each, Variable)}
@@ -74,7 +78,7 @@ class Goal:
                 new = premise.arguments[:1]
             premises = (*goal.premises[:position], *new, *goal.premises[position + 1 :])
             goal = replace(goal, premises=premises).substituted(bindings)
-            _limit(*goal.premises, goal.claim)
+            _limit(*goal.statements)
             position = 0 if any(map(_is_record, bindings.values())) else position
         return goal
 
@@ -199,9 +203,8 @@ class _Translation:
     def expand(self, expression: Expression) -> Expression:
         text = self.translator.text
         if isinstance(expression, Variable):
-            if expression not in self.names and self.translator.is_global(
-                expression.name, self.rule
-            ):
+            is_global = self.translator.is_global(expression.name, self.rule)
+            if is_global and expression not in self.names:
                 self.names[expression] = self.expand(text.globals[expression.name])
             return self.names.get(expression, expression)
         if not isinstance(expression, Call):
@@ -238,9 +241,7 @@ class _Translation:
 
     def assumed(self, fact: Expression) -> list[Expression]:
         match fact:
-            case Call("!=" | "bool-!=", sides) if self.is_term(sides[0]) or any(
-                map(_is_record, sides)
-            ):
+            case Call("!=" | "bool-!=", sides) if self.are_classes(sides):
                 # It says only that the two have not been merged yet.
                 return list(sides)
             case Call(head, arguments) if head in language.HINTS:
@@ -251,6 +252,9 @@ class _Translation:
 
     def is_term(self, expression: Expression) -> bool:
         return language.is_value(expression, self.sorts)
+
+    def are_classes(self, sides: tuple[Expression, ...]) -> bool:
+        return self.is_term(sides[0]) or any(map(_is_record, sides))
 
     def is_data(self, expression: Expression) -> bool:
         return _is_record(expression) or self.sorts.get(expression, "Term") not in ("Term", "Type")

@@ -75,11 +75,9 @@ class Inference:
         match statement:
             case Call("=" | "union", (one, other)) if self._is_term(one) or self._is_term(other):
                 self._same(self.term(one), self.term(other), other)
-            case Call("=" | "union", (one, other)) if is_call(one, *TYPES) or is_call(
-                other, *TYPES
-            ):
-                self._allow(one, SCALARS, statement)
-                self._allow(other, SCALARS, statement)
+            case Call("=" | "union", sides) if any(is_call(each, *TYPES) for each in sides):
+                for side in sides:
+                    self._allow(side, SCALARS, statement)
             case Call("Slot" | "Arms", (region, slot, *values)):
                 for value in values:
                     self._expect(value, self.type_of((region, slot)))
@@ -253,12 +251,8 @@ class Inference:
                 end = end.arguments[1]
             if isinstance(end, Variable):
                 length = len([*members(known)])
-                more = self._choose(
-                    range(
-                        max(shortest - length, 0),
-                        max(self._longest - length, shortest - length, 1) + 1,
-                    )
-                )
+                fewest, most = max(shortest - length, 0), max(self._longest, shortest) - length
+                more = self._choose(range(fewest, max(most, 1) + 1))
                 self.bindings[end] = listed(self._fresh() for _ in range(more))
             found = [*members(resolve(type_, self.bindings))]
             if not (isinstance(end, Variable) or is_call(end, "Nil")) or len(found) < shortest:
@@ -270,11 +264,9 @@ class Inference:
 def describe(type_: Expression) -> str:
     if is_call(type_, "array"):
         element, axes = type_.arguments
-        return (
-            "an array"
-            if variables(axes)
-            else f"an array of {describe(element)} with {len([*members(axes)])} axes"
-        )
+        if variables(axes):
+            return "an array"
+        return f"an array of {describe(element)} with {len([*members(axes)])} axes"
     if is_call(type_, "Cons", "Nil"):
         return "a list" if variables(type_) else f"[{', '.join(map(describe, members(type_)))}]"
     if isinstance(type_, Variable):

@@ -25,7 +25,7 @@ from clef.proofs.soundness.language import TYPES, RegionTerms, Table, constant, 
 from clef.proofs.soundness.primitives import compute
 from clef.proofs.soundness.unification import resolve
 from clef.proofs.soundness.verdicts import Counterexample
-from clef.proofs.syntax import Call, Expression, Substitution, call, calls, listed, show
+from clef.proofs.syntax import Call, Expression, Substitution, call, calls, listed, rewritten, show
 
 # Under reassociation, values of a few digits may differ by this share of their size, or of 1.
 _TOLERANCE = {True: 1e-3, False: 1e-7}
@@ -73,15 +73,11 @@ class _Judgement:
         self.facts = LoopFacts(self.evaluator, self.read, self.same, regroups=case.regroups)
 
     def closed(self, expression: Expression) -> Expression:
-        def close(part: Expression) -> Expression:
-            match part:
-                case Call("Undefined") if language.undefined(part) in self.values:
-                    return close(resolve(language.undefined(part), self.values))
-                case Call(head, arguments):
-                    return Call(head, tuple(map(close, arguments)))
-            return part
+        def close(part: Call) -> Expression:
+            is_drawn = part.head == "Undefined" and language.undefined(part) in self.values
+            return self.closed(language.undefined(part)) if is_drawn else part
 
-        return close(resolve(expression, self.values))
+        return rewritten(resolve(expression, self.values), close)
 
     def read(self, term: Expression, where: Environment) -> Value:
         value = self.evaluator.value(term, where)
@@ -250,13 +246,10 @@ class _Judgement:
         if row.head == "Slots":
             return None if row.arguments[1] == len(region.slots) else "it has another count"
         if row.head in ("Slot", "Arms"):
+            _, slot, *values = row.arguments
             fits = (row.head == "Arms") == (region.kind == "Branch")
-            fits &= row.arguments[1] in range(len(region.slots))
-            pairs = (
-                [*zip(region.slots[row.arguments[1]], row.arguments[2:], strict=True)]
-                if fits
-                else []
-            )
+            fits &= slot in range(len(region.slots))
+            pairs = [*zip(region.slots[slot], values, strict=True)] if fits else []
         else:
             fits, pairs = row.head == region.kind, [(region.header, row.arguments[1])]
         if not fits:
@@ -294,10 +287,8 @@ def _constant_fault(term: Call, *, strict: bool, rounded: bool = False) -> str |
     if term.head == "Int":
         return "out of range" if strict and normalise(type_, value) != value else None
     if term.head == "FloatBits":
-        ordinary = (
-            constant_node(type_, constant_value(Node(term.head, (type_, value)))).head == "Float"
-        )
-        return f"it makes (FloatBits {value}), which must be a Float" if ordinary else None
+        proper = constant_node(type_, constant_value(Node(term.head, (type_, value)))).head
+        return f"it makes (FloatBits {value}), which must be a Float" if proper == "Float" else None
     if not math.isfinite(value) or not (rounded or normalise(type_, value) == value):
         return f"it makes (Float ({type_.name}) {value!r}), which no Float may hold"
     return None
@@ -306,11 +297,11 @@ def _constant_fault(term: Call, *, strict: bool, rounded: bool = False) -> str |
 def _backwards(term: Expression) -> list[Expression]:
     """The term with its float reductions in the opposite order, if it has any."""
 
-    def turn(part: Expression) -> Expression:
-        if not isinstance(part, Call):
-            return part
-        part = Call(part.head, tuple(map(turn, part.arguments)))
-        if part.head != "Reduce" or not part.arguments[1].endswith("F"):
+    def is_of_floats(part: Call) -> bool:
+        return part.head == "Reduce" and part.arguments[1].endswith("F")
+
+    def turn(part: Call) -> Call:
+        if not is_of_floats(part):
             return part
         *others, space, initial, body = part.arguments
         one, index = constant(I64, 1), language.type_term(I64)
@@ -319,8 +310,7 @@ def _backwards(term: Expression) -> list[Expression]:
         )
         return call("Reduce", *others, space, initial, call("Apply", space, body, listed(at)))
 
-    has_any = any(each.head == "Reduce" and each.arguments[1].endswith("F") for each in calls(term))
-    return [turn(term)] if has_any else []
+    return [rewritten(term, turn)] if any(map(is_of_floats, calls(term))) else []
 
 
 def _value(value: Value) -> str:
@@ -349,9 +339,6 @@ def _shown_region(region: RegionTerms) -> str:
         arms = (f"{_shown(one)} or else {_shown(other)}" for one, other in region.slots)
         return f"if {_shown(region.header)}: {'; '.join(arms)}"
     slots = (f"slot {at} from {_shown(a)} to {_shown(b)}" for at, (a, b) in enumerate(region.slots))
-    header = (
-        f"{_shown(region.extent)} times"
-        if region.kind == "For"
-        else f"while {_shown(region.header)}"
-    )
-    return f"{header}: {'; '.join(slots)}"
+    if region.kind == "For":
+        return f"{_shown(region.extent)} times: {'; '.join(slots)}"
+    return f"while {_shown(region.header)}: {'; '.join(slots)}"

@@ -31,7 +31,7 @@ class MismatchError(Exception):
 
 
 def _arguments(goal: Goal, heads: frozenset[str] | set[str], at: int) -> list[Expression]:
-    found = (each.arguments[at] for each in calls(*goal.premises, goal.claim) if each.head in heads)
+    found = (each.arguments[at] for each in calls(*goal.statements) if each.head in heads)
     return list(dict.fromkeys(found))
 
 
@@ -79,7 +79,7 @@ def number_regions(goal: Goal, choose: Choose) -> tuple[Goal, bool]:
     slots = _arguments(goal, _WITH_SLOT, 1)
     counts, axes = _arguments(goal, {"Slots"}, 1), _arguments(goal, {"Extent"}, 0)
     ports = _arguments(goal, {"Result"}, 0)
-    computed = {v for each in calls(*goal.premises, goal.claim) for v in _computed_with(each)}
+    computed = {v for each in calls(*goal.statements) for v in _computed_with(each)}
     for found, least in [(slots, 0), (counts, 1), (axes, 0), (ports, 0)]:
         # Each may be any number that the rule gives, any of the others, or new.
         most = max([least + 1, *(each + 1 for each in found if isinstance(each, int))])
@@ -149,7 +149,7 @@ def number_binders(goal: Goal, choose: Choose) -> tuple[Goal, bool]:
     """Also whether every way has been offered: a rule that computes with them sees only a few."""
     places = _arguments(goal, _WITH_BINDER, 0)
     open_ = variables(*places)
-    if any(set(open_).intersection(_computed_with(c)) for c in calls(*goal.premises, goal.claim)):
+    if any(set(open_).intersection(_computed_with(c)) for c in calls(*goal.statements)):
         return _numbered(goal, {each: choose(range(3)) for each in open_}, places), False
     taken = [each for each in places if isinstance(each, int)] + _arguments(goal, _WITH_REGION, 0)
     return _numbered(goal, _coinciding(open_, [*dict.fromkeys(taken)], 0, 1, choose), places), True

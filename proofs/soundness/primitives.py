@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache, reduce
+from operator import add, and_, mul, or_, sub, xor
 from typing import Any
 
 import z3
@@ -15,6 +16,7 @@ from clef.proofs.soundness.verdicts import UnsupportedError
 from clef.proofs.syntax import Call, Expression, show
 
 _LOWEST = -(1 << 63)
+_ARITHMETIC = {"+": add, "-": sub, "*": mul, "&": and_, "|": or_, "^": xor}
 
 
 class Primitives:
@@ -78,23 +80,17 @@ class Primitives:
 
     def _integer(self, head: str, a: Formula, b: Formula = None) -> Formula | None:
         match head:
-            case "+" | "-":
-                wide = [z3.SignExt(1, each) for each in (a, b)]
-                result, exact = (
-                    (a + b, wide[0] + wide[1]) if head == "+" else (a - b, wide[0] - wide[1])
-                )
-                return self._require(z3.SignExt(1, result) == exact, result)
-            case "*":
-                return self._require(
-                    z3.SignExt(64, a * b) == z3.SignExt(64, a) * z3.SignExt(64, b), a * b
-                )
+            case "+" | "-" | "*":
+                apply, more = _ARITHMETIC[head], 64 if head == "*" else 1
+                exact = apply(z3.SignExt(more, a), z3.SignExt(more, b))
+                return self._require(z3.SignExt(more, apply(a, b)) == exact, apply(a, b))
             case "/" | "%":
                 fits = z3.And(b != 0, z3.Or(a != _LOWEST, b != -1))
                 return self._require(fits, a / b if head == "/" else z3.SRem(a, b))
             case "<<" | ">>":
                 return self._require(z3.ULT(b, 64), a << b if head == "<<" else a >> b)
             case "&" | "|" | "^":
-                return a & b if head == "&" else a | b if head == "|" else a ^ b
+                return _ARITHMETIC[head](a, b)
             case "not-i64":
                 return ~a
             case "abs":
@@ -110,7 +106,7 @@ class Primitives:
     def _float(self, head: str, a: Formula, b: Formula = None) -> Formula | None:
         match head:
             case "+" | "-" | "*" if self._real:
-                return a + b if head == "+" else a - b if head == "-" else a * b
+                return _ARITHMETIC[head](a, b)
             case "+" | "-" | "*":
                 return {"+": z3.fpAdd, "-": z3.fpSub, "*": z3.fpMul}[head](NEAREST, a, b)
             case "/" if self._real:

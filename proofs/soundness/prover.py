@@ -156,12 +156,8 @@ def _aborts(goal: Goal, theory: Theory) -> list[Lint]:
         if found := outcome.counterexample:
             given = ", ".join(f"{name} = {value}" for name, value in found.bindings.items())
             advice = "in :when, it would only skip the match"
-            return [
-                Lint(
-                    "abort",
-                    f"its arithmetic can abort the run: with {given}, {found.finding}; {advice}",
-                )
-            ]
+            cause = f"with {given}, {found.finding}"
+            return [Lint("abort", f"its arithmetic can abort the run: {cause}; {advice}")]
     return []
 
 

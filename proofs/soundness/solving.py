@@ -74,11 +74,9 @@ def generalised(goal: Goal, is_undefined: Callable[[Expression], bool]) -> Goal 
     premises = [each for each in premises if isinstance(each, Call) or each in spoken]
     if is_call(claim, *language.REGION_FACTS) or not {*variables(claim)} <= {*variables(*premises)}:
         return None
-    return (
-        goal
-        if unchanged
-        else replace(goal, premises=tuple(premises), claim=claim, sorts=tuple(sorts.items()))
-    )
+    if unchanged:
+        return goal
+    return replace(goal, premises=tuple(premises), claim=claim, sorts=tuple(sorts.items()))
 
 
 class Query:
@@ -95,13 +93,9 @@ class Query:
 
     def _build(self) -> list[Formula]:
         if not self._formulas:
-            assumed = [
-                *self.on_literals,
-                *(self._holds(each, None) for each in self.case.conditions),
-            ]
-            claim = (
-                z3.BoolVal(False) if self.case.fault else self._holds(self.case.goal.claim, assumed)
-            )
+            case = self.case
+            assumed = [*self.on_literals, *(self._holds(each, None) for each in case.conditions)]
+            claim = z3.BoolVal(False) if case.fault else self._holds(case.goal.claim, assumed)
             self._formulas = [*assumed, z3.Not(claim), *self.encoder.axioms]
         return self._formulas
 
@@ -115,17 +109,13 @@ class Query:
                 one = encoder.term(left, {}, given)
                 other = encoder.term(right, {}, given if assumed is None else needs)
                 needs.append(agree(one, other, given, given if assumed is None else needs))
-                for each in calls(right) if assumed is not None else ():
-                    if each.head in ("Float", "FloatBits"):
-                        needs.append(encoder.held(each, []))
+                needs += [] if assumed is None else self._floats_held(right)
             case Call("union", (left, right)):
                 needs.append(z3.BoolVal(left == right))
             case Call("safe", (term,)):
                 encoder.term(term, {}, needs)
             case Call("made", (term,)):
-                needs += [
-                    encoder.held(c, []) for c in calls(term) if c.head in ("Float", "FloatBits")
-                ]
+                needs += self._floats_held(term)
             case Call("computes", arguments):
                 for each in arguments:
                     encoder.arithmetic(each, needs, [])
@@ -135,12 +125,10 @@ class Query:
                 other = encoder.term(term, {binder: Binding(binding.extent, moved)}, given)
                 needs.append(agree(encoder.term(term, {}, given), other, given, given))
             case Call("Width", (type_, width)):
-                bits = width_of(TYPES[type_.head])
-                needs.append(
-                    z3.BoolVal(False)
-                    if bits is None
-                    else encoder.arithmetic(width, given, []) == bits
-                )
+                if (bits := width_of(TYPES[type_.head])) is None:
+                    needs.append(z3.BoolVal(False))
+                else:
+                    needs.append(encoder.arithmetic(width, given, []) == bits)
             case Call("Regroups" | "FastMath", types):
                 exact = types and not TYPES[types[0].head].is_float
                 needs.append(z3.BoolVal(bool(self.case.regroups or exact)))
@@ -151,6 +139,9 @@ class Query:
             return z3.Implies(z3.And(given), z3.And(needs))
         assumed += given
         return z3.And(needs)
+
+    def _floats_held(self, term: Expression) -> Needs:
+        return [self.encoder.held(c, []) for c in calls(term) if c.head in ("Float", "FloatBits")]
 
     def _idle(self, premise: Call) -> list[Variable]:
         """Terms that the claim does not evaluate. Anything is true of one in an empty loop."""
@@ -196,10 +187,8 @@ class Query:
     def instances(self) -> Iterator[Substitution]:
         """After the claim has failed: instances that may refute it, the plainest first."""
         encoder = self.encoder
-        unknowns = [
-            *encoder.literals.values(),
-            *(f for each in encoder.reads.values() for _, f in each),
-        ]
+        read = (formula for each in encoder.reads.values() for _, formula in each)
+        unknowns = [*encoder.literals.values(), *read]
         still = [
             z3.Not(encoder.uses(variable, binder))
             for variable, scope in self.case.scopes.items()

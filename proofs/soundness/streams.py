@@ -20,7 +20,7 @@ from clef.proofs.soundness.inference import Choose
 from clef.proofs.soundness.language import constant, is_call
 from clef.proofs.soundness.unification import unnamed
 from clef.proofs.soundness.verdicts import Counterexample
-from clef.proofs.syntax import Call, Expression, Variable, call, calls, listed, show
+from clef.proofs.syntax import Call, Expression, Variable, call, calls, listed, rewritten, show
 
 MOST_MOMENTS, MOST_SCHEDULES = 64, 40  # for one case
 _POINTWISE = frozenset({*language.TYPES, *language.CONSTANTS, *OPERATION_OF, "Undefined"})
@@ -35,13 +35,13 @@ type Schedule = Sequence[Sequence[Clock]]
 
 
 def clocks_of(goal: Goal) -> list[Clock]:
-    delays = (each for each in calls(*goal.premises, goal.claim) if each.head == "Delay")
+    delays = (each for each in calls(*goal.statements) if each.head == "Delay")
     return list(dict.fromkeys(each.arguments[1] for each in delays))
 
 
 def unmodelled(goal: Goal) -> str | None:
     """The head of something in it whose course from tick to tick is not known."""
-    heads = (each.head for each in calls(*goal.premises, goal.claim))
+    heads = (each.head for each in calls(*goal.statements))
     return next((head for head in heads if head in _UNMODELLED), None)
 
 
@@ -88,7 +88,7 @@ def moments(case: Case) -> list[Case] | None:
         each.head in ("Float", "FloatBits") for each in calls(claim.arguments[-1])
     ):
         # A constant must be well formed even where no instant reads it.
-        made = replace(case.goal, claim=call("made", _undelayed(claim.arguments[-1])))
+        made = replace(case.goal, claim=call("made", rewritten(claim.arguments[-1], _undelayed)))
         found.append(_moment(replace(case, goal=made, conditions=()), min))
     return [each for each in found if not _is_trivial(each.goal.claim)]
 
@@ -122,14 +122,12 @@ def _is_trivial(claim: Call) -> bool:
     return claim.head == "union" and repr(claim.arguments[0]) == repr(claim.arguments[1])
 
 
-def _undelayed(term: Expression) -> Expression:
+def _undelayed(term: Call) -> Call:
     """A term of the same type with the same constants."""
-    match term:
-        case Call("Delay", (type_, _, *values)):
-            return call("Select", type_, constant(I1, 1), *map(_undelayed, values))
-        case Call(head, arguments):
-            return Call(head, tuple(map(_undelayed, arguments)))
-    return term
+    if term.head != "Delay":
+        return term
+    type_, _, *values = term.arguments
+    return call("Select", type_, constant(I1, 1), *values)
 
 
 def runs(case: Case) -> Iterator[Case]:

@@ -122,7 +122,7 @@ class Theory:
 def _joined(goal: Goal, fact: Call, source: Goal, name: str) -> Goal:
     apart = {
         each: unnamed(f"{each.name.removeprefix('; ')} in step {len(goal.through) + 1}")
-        for each in variables(*source.premises, source.claim)
+        for each in variables(*source.statements)
     }
     sorts = tuple((apart[each], sort) for each, sort in source.sorts if each in apart)
     source = source.substituted(apart)
