@@ -32,6 +32,7 @@ LARGEST_EXTENT = 3
 _LARGEST_NAMED = 40
 _OWN_BINDERS = 500  # of the arrays that are drawn; no rule's variables are numbered so high
 _SMALL = (0, 1, 2, 3, -1, -2, 4, 5, 7, -3)
+_FRACTIONS = (0.5, -1.5, 2.25)
 _SPECIAL = (-0.0, math.inf, -math.inf, math.nan, 0.1, 1e16, -1e16, 1e-40, 5e-324, 3e38, 1.7e308)
 
 
@@ -63,7 +64,11 @@ class Instance:
         beyond = [each + 2 for each in named if each in range(2, _LARGEST_NAMED)]
         self.size = self.pick([2, 3, 1, *beyond[:2]])
         self.sizes = [self.size] * self.pick([40, 10, 4]) + [*range(LARGEST_EXTENT + 1)]
-        self.wild = not case.regroups and self.pick([False, True, True])
+        # Floats that stand for real numbers must stay plain, and so must what they are made from.
+        has_floats = any(c.head in ("F32", "F64") for c in whole) or any(
+            element_of(each).is_float for each in case.types.values()
+        )
+        self.wild = not (case.regroups and has_floats) and self.pick([False, True, True])
         self.values: Substitution = dict(
             self.pick([{}, *solutions[:1], *solutions]) if self.pick([True, False, False]) else {}
         )
@@ -80,18 +85,18 @@ class Instance:
     def number(self, type_: Scalar) -> Number:
         kind = self.pick(["small", "edge", "near", "any", "any"]) if self.wild else "small"
         if kind == "small":
-            value: Number = self.pick(_SMALL)
+            value: Number = self.pick(_SMALL + _FRACTIONS * (type_.is_float and self.case.regroups))
         elif kind == "near":
             known = [each for each in self.mentioned if math.isfinite(each)]
             value = self.pick(known or [0]) + self.pick([0, 1, -1])
+        elif not type_.is_float and kind == "edge":
+            # Half of these are at the ends of the type, where arithmetic wraps.
+            bit = self.pick([type_.bits - 1] * type_.bits + [*range(type_.bits)][::-1])
+            value = (self.pick([1, -1]) << bit) - self.pick([0, 1, -1])
         elif not type_.is_float:
             power = self.pick([1, -1]) << self.pick(range(type_.bits)[::-1])
-            value = (
-                power - self.pick([0, 1, -1])
-                if kind == "edge"
-                else self.draw(_below(2 * abs(power)))
-            )
-            value = value if kind == "edge" or power > 0 else ~value
+            value = self.draw(_below(2 * abs(power)))
+            value = value if power > 0 else ~value
         elif kind == "edge":
             value = self.pick(_SPECIAL)
         else:

@@ -84,6 +84,20 @@ def test_reassociation_is_marked_and_reported(guard):
     assert bare.verdict == "refuted" and "(FastMath)" in bare.detail
 
 
+@pytest.mark.parametrize(
+    "sides", ["(Floor t x) x", "(RemF t x (Float t 1.0)) (MulF t x (Float t 0.0))"]
+)
+def test_real_numbers_are_not_all_whole(sides):
+    assert verdict(f"(rewrite {sides} :when ((FastMath)))").verdict == "refuted"
+
+
+@pytest.mark.parametrize("guard", ["", "(FastMath)"])
+def test_drawn_integers_reach_the_ends_of_their_type(guard):
+    inside = '(Reduce t "MaxSI" s (AddI t i (Int t 1)) (AddI t b (Int t 1)))'
+    outside = '(AddI t (Reduce t "MaxSI" s i b) (Int t 1))'
+    assert verdict(f"(rewrite {inside} {outside} :when ((Width t w) {guard}))").verdict == "refuted"
+
+
 def test_what_the_solver_has_no_theory_of_is_tested_and_never_proved():
     assert verdict("(rewrite (Cos t (NegF t a)) (Cos t a))").verdict == "tested"
 
