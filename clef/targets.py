@@ -2,14 +2,17 @@
 
 import ctypes
 import os
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from clef.hypergraph.errors import ClefError, Location
+from clef.hypergraph.inputs import JSON_STRING, Text, read_text, require_no_pipe, require_shallow
+from clef.hypergraph.limits import DATA_NESTING, DESCRIPTION_BYTES, TARGET_BASES
 from clef.hypergraph.scalars import LIBRARY_FUNCTIONS, SCALAR_OPERATIONS
 from clef.hypergraph.schedule.devices import Gpu
 from clef.hypergraph.schedule.grids import TileArray
@@ -18,8 +21,16 @@ from clef.hypergraph.types import F32, F64, Vector
 from clef.options import Options
 
 FOLDER = Path(__file__).parent / "rules" / "targets"
+# Figures become constants of 64 bits, and are multiplied. A product's tile is unrolled.
+LARGEST_FIGURE, LARGEST_TILE = 1 << 40, 32
 
+type _Amount = Annotated[int, Field(ge=0, le=LARGEST_FIGURE)]
+type _Count = Annotated[int, Field(gt=0, le=LARGEST_FIGURE)]
 
+_STRING = rf"{JSON_STRING}|'[^'\n]*+'?"
+_BRACKETS = re.compile(rf"{_STRING}|#.*|(?P<opening>[\[{{])|(?P<closing>[\]}}])")
+# tomllib's time and memory are quadratic in the parts of a dotted key.
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?>[\w-]+|{_STRING})[ \t]*+){{{DATA_NESTING.most}}}")
 _RESOLVED = {"version", "vector_library", "vectors", "widest_bits", "cores", "gpu", "tiles"}
 
 
@@ -29,26 +40,26 @@ class _Vectors(BaseModel):
     features: list[str]
     bits: Literal[128, 256, 512]
     fused_multiply_add: bool
-    tile_rows: PositiveInt
-    tile_vectors: PositiveInt
-    maths: dict[int, str]
+    tile_rows: int = Field(gt=0, le=LARGEST_TILE)
+    tile_vectors: int = Field(gt=0, le=LARGEST_TILE)
+    maths: dict[_Count, str]
 
 
-class _Description(BaseModel):
+class Description(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1]
-    thread_threshold: NonNegativeInt
-    chunks: PositiveInt
-    huge_page_bytes: NonNegativeInt
-    product_depth: PositiveInt
-    product_rows: PositiveInt
+    thread_threshold: _Amount
+    chunks: _Count
+    huge_page_bytes: _Amount
+    product_depth: _Count
+    product_rows: _Count
     vector_library: str
     vectors: list[_Vectors]
     processor: str = Field("native", pattern=r"^[\w.-]+$")
-    widest_bits: PositiveInt = 512
-    cores: PositiveInt | None = None
-    cache_bytes: PositiveInt = 1 << 20
+    widest_bits: _Count = 512
+    cores: _Count | None = None
+    cache_bytes: _Count = 1 << 20
     tosa: Literal["0.80", "1.0"] | None = None
     gpu: Gpu | None = None
     tiles: TileArray | None = None
@@ -58,36 +69,51 @@ def resolve(options: Options) -> Target:
     name = options.target
     path = Path(name) if name.endswith(".toml") else FOLDER / f"{name}.toml"
     if not name.endswith(".toml") and not path.is_file():
-        known = ", ".join(sorted(each.stem for each in FOLDER.glob("*.toml")))
-        raise ClefError(f"unknown target {name!r}: give a .toml file, or one of {known}")
+        raise ClefError(f"unknown target {name!r}: give a .toml file, or one of {_bundled_names()}")
+    require_no_pipe(path)
+    return _target(read_text(path, DESCRIPTION_BYTES), str(path), options.realize)
+
+
+def described(text: str, file: str) -> Description:
     try:
-        return _target(path.read_text(encoding="utf-8-sig"), options.realize)
+        return Description.model_validate(_table(Text(file, text), 0))
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", str(error))
-    raise ClefError(f"bad target: {cause}", Location(str(path)))
+    except ValueError as error:
+        cause = str(error)
+    raise ClefError(f"bad target: {cause}", Location(file))
 
 
-def _table(text: str) -> dict[str, Any]:
+def _table(text: Text, bases: int) -> dict[str, Any]:
     """With what it leaves to its base, in a table such as `[gpu]` too."""
-    table = tomllib.loads(text)
+    require_shallow(text, _BRACKETS)
+    if key := _DEEP_KEY.search(text.content):
+        raise DATA_NESTING.refusal(text.locate(key.start()))
+    table = tomllib.loads(text.content)
     if not (name := table.pop("base", None)):
         return table
-    base = _table((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    TARGET_BASES.require(bases + 1, Location(text.file))
+    if not os.path.isfile(path := FOLDER / f"{name}.toml"):
+        raise ValueError(f"base: {name!r} is not one of {_bundled_names()}")
+    base = _table(Text(str(path), read_text(path, DESCRIPTION_BYTES)), bases + 1)
     shared = (key for key in base if isinstance(table.get(key), dict) and type(base[key]) is dict)
     return base | table | {key: base[key] | table[key] for key in shared}
 
 
+def _bundled_names() -> str:
+    return ", ".join(sorted(each.stem for each in FOLDER.glob("*.toml")))
+
+
 @cache
-def _target(text: str, realize: str | None) -> Target:
-    description = _Description.model_validate(_table(text))
+def _target(text: str, file: str, realize: str | None) -> Target:
+    description = described(text, file)
     features = set(Path("/proc/cpuinfo").read_text().split())
     allowed = (each for each in description.vectors if each.bits <= description.widest_bits)
     vectors = next((each for each in allowed if features.issuperset(each.features)), None)
     if vectors is None:
-        raise ValueError("this processor has the features of none of its `vectors`")
+        cause = "bad target: this processor has the features of none of its `vectors`"
+        raise ClefError(cause, Location(file))
     return Target(
         cores=description.cores or os.cpu_count() or 1,
         gpu=description.gpu,
@@ -103,7 +129,7 @@ def _target(text: str, realize: str | None) -> Target:
 def _vector_functions(library_name: str, prefixes: dict[int, str]) -> dict[tuple[str, Vector], str]:
     try:
         library = ctypes.CDLL(library_name)
-    except OSError:
+    except (OSError, ValueError):
         return {}
     functions = {}
     for name in (*LIBRARY_FUNCTIONS, "powf", "erf"):

@@ -12,9 +12,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from clef.hypergraph.errors import Location, MalformedGraphError
+from clef.hypergraph.errors import Location, MalformedGraphError, Refusal
 from clef.hypergraph.graph import Failure, Function, Hypergraph, JointFact, Kind, Op, Region, Wire
-from clef.hypergraph.types import parse_type
+from clef.hypergraph.headroom import headroom
+from clef.hypergraph.inputs import Text, require_shallow
+from clef.hypergraph.limits import AXES, DATA_NESTING, GRAPH_BYTES, REGION_NESTING
+from clef.hypergraph.types import Array, Type, parse_type
 from clef.hypergraph.verifier import verify
 
 VERSION = 1
@@ -102,15 +105,35 @@ def dumps(graph: Hypergraph) -> str:
 def loads(text: str) -> Hypergraph:
     """Read and verify a graph. Raises `MalformedGraphError` for anything else."""
     try:
-        return verify(_restore(_File.model_validate(json.loads(text.removeprefix("\ufeff")))))
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        GRAPH_BYTES.require(len(text), None)
+        require_shallow(Text("<hypergraph>", text))
+        with headroom():
+            return verify(_restore(_File.model_validate(json.loads(text.removeprefix("\ufeff")))))
+    except Refusal as refusal:
+        raise MalformedGraphError(refusal.message, refusal.location) from None
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise MalformedGraphError(f"not a hypergraph file of version {VERSION}: {error}") from None
 
 
+def _type(text: str) -> Type:
+    DATA_NESTING.require(text.count("buffer<"), None)
+    type_ = parse_type(text)
+    if isinstance(type_, Array):
+        AXES.require(type_.rank, None)
+    return type_
+
+
 def _restore(file: _File) -> Hypergraph:
-    wires = [Wire(parse_type(text)) for text in file.wires]
+    wires = [Wire(_type(text)) for text in file.wires]
     locations = [Location(*place) for place in file.locations]
-    regions: list[Region] = []
+    regions: dict[int, Region] = {}  # those that have no owner yet
+    depths: list[int] = []
+
+    def owned(position: int) -> Region:
+        """With two owners for each region, a small file would be a huge graph."""
+        if position not in regions:
+            raise ValueError(f"region {position} is used twice, or before it is defined")
+        return regions.pop(position)
 
     def at(positions: list[int]) -> tuple[Wire, ...]:
         return tuple(wires[position] for position in positions)
@@ -125,14 +148,16 @@ def _restore(file: _File) -> Hypergraph:
                 at(ins),
                 at(outs),
                 values(more),
-                tuple(regions[i] for i in inner),
+                tuple(map(owned, inner)),
                 locations[p],
             )
             for name, ins, outs, more, inner, p in rows
         )
-        regions.append(Region(at(parameters), ops, at(results), kind))
+        regions[len(depths)] = Region(at(parameters), ops, at(results), kind)
+        depths.append(1 + max((depths[each] for row in rows for each in row[4]), default=0))
+        REGION_NESTING.require(depths[-1], None)
     return Hypergraph(
-        tuple(Function(name, regions[body], values(more)) for name, body, more in file.functions),
+        tuple(Function(name, owned(body), values(more)) for name, body, more in file.functions),
         tuple(Failure(kind, message, locations[place]) for kind, message, place in file.failures),
         tuple(JointFact(kind, at(members), tuple(detail)) for kind, members, detail in file.facts),
         _decoded(file.hints),

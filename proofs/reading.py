@@ -1,13 +1,14 @@
 """From egglog text to `syntax.py`, through egglog's own parser."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from egglog import bindings
 
 from clef.hypergraph.errors import ClefError, Location
+from clef.hypergraph.inputs import Text
+from clef.hypergraph.limits import EGG_NESTING
 from clef.proofs.syntax import (
     TOKENS,
     Call,
@@ -22,8 +23,7 @@ from clef.proofs.syntax import (
     show,
 )
 
-# egglog's parser recurses, and would overflow its stack.
-DEEPEST_NESTING = 200
+DEEPEST_NESTING = EGG_NESTING.most
 # Prose that happens to start with the word has no second parenthesis after the first.
 _MEANS = re.compile(r";+[ \t]*means[ \t]+(\([^()]*\)[ \t]*\(.*)")
 _PLACE = re.compile(r"In (\d+):(\d+)-[\d:]+ of (.*?) from (\d+),(\d+): (.*)", re.DOTALL)
@@ -45,9 +45,10 @@ def read(text: str, file: str) -> RuleText:
 
 def meanings(text: str, file: str) -> Iterator[Meaning]:
     """What the `; means` comments say."""
+    locate = Text(file, text).locate
     for token in TOKENS.finditer(text):
         if stated := _MEANS.match(token[0]):
-            location = Location(file, text.count("\n", 0, token.start()) + 1)
+            location = Location(file, locate(token.start()).line)
             try:
                 (rule,) = read(f"(rule ({stated[1]}\n) ())", file).rules
             except (ClefError, ValueError):
@@ -83,20 +84,15 @@ def explain(error: BaseException) -> tuple[str, Location | None]:
 
 def _forms(text: str, file: str) -> Iterator[tuple[Location, str, str]]:
     """The place, the first word and the text of each top-level form."""
-    starts = [0, *(match.end() for match in re.finditer("\n", text))]
-
-    def place(offset: int) -> Location:
-        line = bisect_right(starts, offset)
-        return Location(file, line, offset - starts[line - 1] + 1)
-
+    place = Text(file, text).locate
     depth, start, word = 0, 0, ""
     for token in re.finditer(TOKENS.pattern + '|"', text, TOKENS.flags):
         if token[0][0] == ";":
             continue
         start, word = (start, word or token[0]) if depth else (token.start(), "")
         depth += (token[0] == "(") - (token[0] == ")")
-        if depth > DEEPEST_NESTING:
-            raise ClefError(f"nesting deeper than {DEEPEST_NESTING} is not supported", place(start))
+        if depth > EGG_NESTING.most:
+            raise EGG_NESTING.refusal(place(start))
         if depth <= 0:
             yield place(start), word, text[start : token.end()]
             depth = 0

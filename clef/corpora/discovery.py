@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from clef.corpora import npbench
 from clef.corpora.entry import Entry
 from clef.frontends.bril.reading import is_bril_json
 from clef.hypergraph.errors import ClefError, Location, Refusal
+from clef.hypergraph.inputs import first_bytes, require_no_pipe
+from clef.hypergraph.limits import SOURCE_BYTES
 
 BUNDLED = Path(__file__).parent.parent / "corpus"
 
@@ -32,7 +35,9 @@ def entry_for(path: Path) -> Entry:
         for entry in _checkout_entries(checkout):
             if entry.path.resolve() == path.resolve():
                 return entry
-    return Entry(path.stem, path)
+    if not (entry := Entry(path.stem, path)).is_mlir:
+        require_no_pipe(path)
+    return entry
 
 
 def _is_folder(path: Path) -> bool:
@@ -67,11 +72,16 @@ def _walk(top: Path) -> Iterator[Entry]:
 
 
 def _is_program(path: Path) -> bool:
-    is_source = path.suffix in (".py", ".bril", ".clef", ".fs", ".hvm", ".mlir")
-    if path.suffix == ".in":
-        # Many other tools name their inputs so, and none of those has a rule or a connection.
-        return b"~" in path.read_bytes() and not path.with_suffix("").suffix
-    return is_source or (path.suffix == ".json" and is_bril_json(path))
+    """A pipe would be waited for. A link to nothing is kept, to be refused when it is loaded."""
+    if not path.is_file() and path.exists():
+        return False
+    with suppress(Refusal):
+        if path.suffix == ".in" and not path.with_suffix("").suffix:
+            # Many other tools name their inputs so, and none of those has a rule or a connection.
+            return b"~" in first_bytes(path, SOURCE_BYTES.most)
+        if path.suffix == ".json":
+            return is_bril_json(path)
+    return path.suffix in (".py", ".bril", ".clef", ".fs", ".hvm", ".mlir")
 
 
 def _checkout_entries(checkout: Path) -> Iterator[Entry]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from clef.corpora import npbench
 from clef.corpora.case import KernelCase
-from clef.corpora.loading import function_in, import_file, parse, refusing
+from clef.corpora.loading import function_in, import_file, refusing
+from clef.frontends.python.source import read_file
 from clef.hypergraph.errors import Location, Refusal
 
 
@@ -40,9 +41,7 @@ class Entry:
         """The function and its arguments, or None for a script, which is not run."""
         if self.description is not None:
             return npbench.read(self.description).case()
-        if self.path.suffix.lower() != ".py" or not {"kernel", "inputs"} <= _defined(
-            parse(self.path)
-        ):
+        if self.path.suffix.lower() != ".py" or not {"kernel", "inputs"} <= _defined(self.path):
             return None
         module = import_file(self.path)
         inputs = function_in(module, "inputs", self.path)
@@ -58,6 +57,6 @@ class Entry:
         return KernelCase(function_in(module, "kernel", self.path), build)
 
 
-def _defined(tree: ast.Module) -> set[str]:
+def _defined(path: Path) -> set[str]:
     # Only `def` counts: a script may well have arrays called `kernel` and `inputs`.
-    return {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+    return {node.name for node in read_file(path).tree.body if isinstance(node, ast.FunctionDef)}

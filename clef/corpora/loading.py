@@ -1,6 +1,5 @@
-"""Reading and importing a corpus file, with every failure turned into a refusal."""
+"""Importing a corpus file, with every failure turned into a refusal."""
 
-import ast
 import hashlib
 import sys
 import traceback
@@ -10,34 +9,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from clef.frontends.python.source import read_file
 from clef.hypergraph.errors import Location, Refusal
-
-
-def parse(path: Path) -> ast.Module:
-    try:
-        # Given bytes, the parser handles a BOM, CRLF and a coding line as `python FILE` does.
-        return ast.parse(path.read_bytes(), str(path))
-    except OSError as error:
-        raise Refusal(f"cannot read the file: {error.strerror}", Location(str(path))) from error
-    except SyntaxError as error:
-        raise _syntax_refusal(error, path) from error
-    except (RecursionError, MemoryError) as error:
-        raise Refusal("too deeply nested for Python's parser", Location(str(path))) from error
 
 
 def import_file(path: Path) -> ModuleType:
     """Run a file as a new module. No bytecode is written beside it."""
-    tree = parse(path)
+    tree = read_file(path).tree
     absolute = path.resolve()
     module = ModuleType("clef_corpus_" + hashlib.sha256(bytes(absolute)).hexdigest()[:16])
     module.__file__ = str(absolute)
     sys.modules[module.__name__] = module
     with refusing("importing the file", path), _siblings_importable(absolute.parent):
-        try:
-            code = compile(tree, module.__file__, "exec", dont_inherit=True)
-        except SyntaxError as error:
-            raise _syntax_refusal(error, path) from error
-        exec(code, module.__dict__)
+        exec(compile(tree, module.__file__, "exec", dont_inherit=True), module.__dict__)
     return module
 
 
@@ -65,11 +49,6 @@ def refusing(activity: str, path: Path) -> Iterator[None]:
         place = (own[-1].lineno or 0, (own[-1].colno or 0) + 1) if own else (0, 0)
         message = f"{activity} raised {type(error).__name__}: {error}"
         raise Refusal(message, Location(str(path), *place)) from error
-
-
-def _syntax_refusal(error: SyntaxError, path: Path) -> Refusal:
-    location = Location(str(path), error.lineno or 0, max(error.offset or 0, 0))
-    return Refusal(f"syntax error: {error.msg}", location)
 
 
 @contextmanager

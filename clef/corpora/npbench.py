@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 from clef.corpora.case import KernelCase
 from clef.corpora.loading import import_function, refusing
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import Text, read_text, require_shallow
+from clef.hypergraph.limits import DESCRIPTION_BYTES
 
 DEFAULT_PRESET = "S"
 
@@ -110,10 +112,10 @@ def enclosing_checkout(path: Path) -> Path | None:
 
 
 def read(file: Path) -> Benchmark:
+    text = read_text(file, DESCRIPTION_BYTES)
+    require_shallow(Text(str(file), text))
     try:
-        return Benchmark(file, _DescriptionFile.model_validate_json(file.read_bytes()).benchmark)
-    except OSError as error:
-        raise Refusal(f"cannot read the file: {error.strerror}", Location(str(file))) from error
+        return Benchmark(file, _DescriptionFile.model_validate_json(text).benchmark)
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))

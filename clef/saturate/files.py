@@ -6,7 +6,9 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from clef.hypergraph.errors import Location
+from clef.hypergraph.errors import Refusal
+from clef.hypergraph.inputs import read_text, require_no_pipe
+from clef.hypergraph.limits import RULES_BYTES
 from clef.proofs.syntax import TOKENS
 from clef.saturate.engine import RuleError
 from clef.saturate.messages import ANALYSES, RuleFile
@@ -74,10 +76,10 @@ def _rule_names(text: str) -> frozenset[str]:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = getattr(error, "strerror", error)
-        raise RuleError(f"cannot read the rules: {cause}", Location(str(path))) from None
+        require_no_pipe(path)
+        return read_text(path, RULES_BYTES)
+    except Refusal as refusal:
+        raise RuleError(refusal.message, refusal.location) from None
 
 
 def _declared(text: str) -> Iterator[str]:

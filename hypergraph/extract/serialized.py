@@ -12,6 +12,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from clef.hypergraph.errors import ClefError, Location
 from clef.hypergraph.extract.problem import ENode, Problem
 from clef.hypergraph.headroom import headroom
+from clef.hypergraph.inputs import Text, read_bytes, require_shallow
+from clef.hypergraph.limits import GRAPH_BYTES
 
 DEFAULT_COST = 1.0
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False)
@@ -43,11 +45,7 @@ class EGraphFile:
 
 
 def load(path: Path | str) -> EGraphFile:
-    try:
-        text = Path(path).read_bytes()
-    except OSError as error:
-        raise ClefError(error.strerror or str(error), Location(str(path))) from None
-    return loads(text, str(path))
+    return loads(read_bytes(Path(path), GRAPH_BYTES), str(path))
 
 
 def loads(text: bytes | str, name: str = "<e-graph>") -> EGraphFile:
@@ -118,6 +116,8 @@ def _parse(text: bytes | str, location: Location) -> _File:
     except ValidationError as error:
         defect = error.errors(include_url=False, include_input=False)[0]
     if defect["type"] == "json_invalid":
+        if "recursion limit" in defect["msg"]:
+            require_shallow(Text(location.file, data.decode(errors="replace")))
         raise ClefError(f"it is not JSON: {defect['ctx']['error']}", location)
     match defect["loc"]:
         case ("nodes", node_id, field, *_):

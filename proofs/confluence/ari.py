@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from clef.hypergraph.errors import ClefError, Location
-from clef.proofs.confluence.systems import MAX_INPUT_DEPTH, MAX_INPUT_SIZE, Profile, Rule, System
+from clef.hypergraph.inputs import Text
+from clef.hypergraph.limits import ARI_NESTING
+from clef.proofs.confluence.systems import MAX_INPUT_SIZE, Profile, Rule, System
 from clef.proofs.confluence.terms import Term, apply, variable
 
 _TOKEN = re.compile(r"(?P<space>\s+|;[^\n]*)|[()]|\|[^|]*\||[^\s();|]+|\|")
@@ -64,15 +66,11 @@ def _is_sorted(header: _Node) -> bool:
 
 def _parse(text: str, file_name: str) -> list[_Node]:
     stack = [_Node(Location(file_name))]
-    line, line_start = 1, 0
+    locate = Text(file_name, text).locate
     for token in _TOKEN.finditer(text):
-        word = token.group()
-        location = Location(file_name, line, token.start() - line_start + 1)
-        if "\n" in word:
-            line, line_start = line + word.count("\n"), token.start() + word.rindex("\n") + 1
+        word, location = token.group(), locate(token.start())
         if word == "(":
-            if len(stack) > MAX_INPUT_DEPTH + 1:
-                raise ClefError(f"a term is nested more than {MAX_INPUT_DEPTH:,} deep", location)
+            ARI_NESTING.require(len(stack) - 1, location)
             stack.append(_Node(location))
             stack[-2].items.append(stack[-1])
         elif word == "|" or (word == ")" and len(stack) == 1):

@@ -3,21 +3,19 @@
 import itertools
 import os
 import re
-from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 from clef.hypergraph.errors import ClefError, Location
+from clef.hypergraph.inputs import Text, first_bytes, read_text
+from clef.hypergraph.limits import EGG_INCLUDES, EGG_SCOPES, RULES_BYTES
 from clef.proofs.confluence.ari import read_ari
 from clef.proofs.confluence.egg import combined_rulesets, system_of
 from clef.proofs.confluence.systems import System
 from clef.proofs.syntax import TOKENS, RuleText
 
-MAX_FILE_BYTES = 4_000_000
-MAX_INCLUDES = 100
-MAX_SCOPE_DEPTH = 10_000
 _BUILT_IN_SORTS = {
     "i64",
     "f64",
@@ -34,7 +32,7 @@ _BUILT_IN_SORTS = {
 def read_systems(path: Path, ruleset: str | None = None) -> list[System]:
     require_readable(path, ruleset)
     if path.suffix.lower() == ".ari":
-        return [read_ari(_text(path, Location(str(path))), str(path))]
+        return [read_ari(read_text(path, RULES_BYTES), str(path))]
     return _Program(path).systems(ruleset)
 
 
@@ -45,25 +43,9 @@ def require_readable(path: Path, ruleset: str | None = None) -> None:
         raise ClefError("this kind of file is not supported; .egg and .ari are", place)
     if path.suffix.lower() == ".ari" and ruleset is not None:
         raise ClefError("an ARI file has no rulesets", place)
-    try:
-        # Opening a pipe would wait for its writer.
-        if not path.is_fifo():
-            path.open("rb").close()
-    except OSError as error:
-        raise ClefError(f"cannot read it: {error.strerror}", place) from None
-
-
-def _text(path: Path, place: Location) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ClefError(f"a file of more than {MAX_FILE_BYTES:,} bytes is not supported", place)
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except OSError as error:
-        raise ClefError(f"cannot read it: {error.strerror}", place) from None
-    except UnicodeDecodeError:
-        raise ClefError("it is not UTF-8 text", place) from None
+    # Opening a pipe would wait for its writer.
+    if not path.is_fifo():
+        first_bytes(path, 0)
 
 
 def _rule_count(text: RuleText) -> int:
@@ -78,7 +60,7 @@ class _Program:
         self._stack = [RuleText()]
         self._closed: list[tuple[str, RuleText]] = []
         self._includes = 0
-        self._read(path, Location(str(path)))
+        self._read(path)
         if not self._closed or _rule_count(self._stack[-1]):
             self._closed.append(("the rules in force at the end", self._stack[-1]))
 
@@ -101,20 +83,20 @@ class _Program:
             raise ClefError(f"there is no ruleset {ruleset}", Location(str(self._path)))
         return systems
 
-    def _read(self, path: Path, place: Location) -> None:
+    def _read(self, path: Path) -> None:
         from clef.proofs.reading import read
 
-        text = _text(path, place)
+        text = read_text(path, RULES_BYTES)
         whole = read(text, str(path))
         marks = [each for each in whole.commands if each.word in ("include", "push", "pop")]
         if not marks:
             self._extend(whole, text, path)
             return
         # One reading keeps only the last declaration of a name, so each stretch is read again.
-        starts = [0, 0, *(found.end() for found in re.finditer("\n", text))]
+        offset_of = Text(str(path), text).offset_of
         offset, padding = 0, ""
         for mark in [*marks, None]:
-            end = starts[mark.location.line] + mark.location.column - 1 if mark else len(text)
+            end = offset_of(mark.location) if mark else len(text)
             stretch = padding + text[offset:end]
             self._extend(read(stretch, str(path)), stretch, path)
             if mark is None:
@@ -122,7 +104,7 @@ class _Program:
             offset = end
             padding = "\n" * (mark.location.line - 1) + " " * (mark.location.column - 1)
             if mark.word == "include":
-                self._read(self._included(mark.arguments[0], path, mark.location), mark.location)
+                self._read(self._included(mark.arguments[0], path, mark.location))
                 continue
             for _ in range(_count(text, end)):
                 if mark.word == "push":
@@ -133,15 +115,15 @@ class _Program:
     def _extend(self, more: RuleText, text: str, path: Path) -> None:
         scope = self._stack[-1]
         taken = set(scope.declarations)
-        for name, at in _definitions(text):
-            if name in taken:
-                raise ClefError(f"{name} is declared twice", Location(str(path), *at))
-            taken.add(name)
+        for name in _definitions(text):
+            if name[0] in taken:
+                place = Text(str(path), text).locate(name.start())
+                raise ClefError(f"{name[0]} is declared twice", place)
+            taken.add(name[0])
         self._stack[-1] = scope + more
 
     def _push(self, place: Location) -> None:
-        if len(self._stack) > MAX_SCOPE_DEPTH:
-            raise ClefError(f"more than {MAX_SCOPE_DEPTH:,} open scopes are not supported", place)
+        EGG_SCOPES.require(len(self._stack), place)
         self._stack.append(self._stack[-1])
 
     def _pop(self, place: Location) -> None:
@@ -154,8 +136,7 @@ class _Program:
     def _included(self, name: str, including: Path, place: Location) -> Path:
         """egglog looks in the folder that it was started in, which is often one above the file."""
         self._includes += 1
-        if self._includes > MAX_INCLUDES:
-            raise ClefError(f"more than {MAX_INCLUDES} includes; is there a cycle?", place)
+        EGG_INCLUDES.require(self._includes, place)
         for folder in (Path(), including.parent, *including.resolve().parents):
             if os.path.isfile(folder / name):
                 return folder / name
@@ -190,9 +171,8 @@ def _count(text: str, start: int) -> int:
     return 1 if third[0] == ")" else int(third[0])
 
 
-def _definitions(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """The name, line and column of each constructor and table."""
-    starts = [0, *(found.end() for found in re.finditer("\n", text))]
+def _definitions(text: str) -> Iterator[re.Match[str]]:
+    """The name of each constructor and table."""
     forms: list[list[str]] = [[]]  # the tokens so far of the file, and of each open form
     for token in _tokens(text):
         if token[0] == ")":
@@ -202,8 +182,7 @@ def _definitions(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
         if token[0] == "(":
             forms.append([])
         elif _ends_in_new_name(forms[1:]):
-            line = bisect(starts, token.start())
-            yield token[0], (line, token.start() - starts[line - 1] + 1)
+            yield token
 
 
 def _ends_in_new_name(forms: list[list[str]]) -> bool:

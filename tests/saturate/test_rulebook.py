@@ -89,11 +89,11 @@ def test_a_rule_that_breaks_a_program_is_blamed(with_rules, text):
 
 
 def test_an_unreadable_file_is_named(with_rules, tmp_path):
-    for kernel in (
-        with_rules(b"\xff\xfe("),
-        clef.jit(double, rules=[tmp_path / "no" / "mine.egg"]),
+    for kernel, cause in (
+        (with_rules(b"\xff\xfe("), ":1:1: the file is not UTF-8"),
+        (clef.jit(double, rules=[tmp_path / "no" / "mine.egg"]), ": cannot read"),
     ):
-        with pytest.raises(RuleError, match=r"mine\.egg: cannot read"):
+        with pytest.raises(RuleError, match=rf"mine\.egg{cause}"):
             kernel.mlir(21)
 
 

@@ -20,8 +20,9 @@ from clef.frontends.bril.literals import (
 from clef.frontends.bril.syntax import BrilType, Instruction, Label, Procedure
 from clef.frontends.bril.validation import positioned
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import JSON_STRING, Text, require_shallow
 
-_LANDMARKS = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\n]')
+_BRACES = re.compile(rf"{JSON_STRING}|[{{}}]")
 _COORDINATE = re.compile(r"[1-9][0-9]{0,8}")
 _KINDS: dict[type, str] = {str: "a string", list: "a list"}
 
@@ -50,7 +51,8 @@ def _not_bril(cause: str, location: Location) -> Refusal:
 
 
 def _decoded(text: str, file: str) -> object:
-    braces = _opening_braces(text, file)
+    require_shallow(source := Text(file, text))
+    braces = _opening_braces(source)
 
     def placed(pairs: list[tuple[str, Any]]) -> _Object:
         made = _Object(pairs)
@@ -63,20 +65,16 @@ def _decoded(text: str, file: str) -> object:
     except json.JSONDecodeError as error:
         location = Location(file, error.lineno, error.colno)
         raise Refusal(f"the file is not valid JSON: {error.msg}", location) from error
-    except RecursionError as error:
-        raise _not_bril("it is nested too deeply", Location(file)) from error
 
 
-def _opening_braces(text: str, file: str) -> Iterator[Location]:
+def _opening_braces(text: Text) -> Iterator[Location]:
     """Where each object starts, in the order in which they end, as the decoder makes them."""
-    line, line_start, unclosed = 1, 0, []
-    for landmark in _LANDMARKS.finditer(text):
-        if landmark[0] == "\n":
-            line, line_start = line + 1, landmark.end()
-        elif landmark[0] == "{":
-            unclosed.append(Location(file, line, landmark.end() - line_start))
-        elif landmark[0] == "}":
-            yield unclosed.pop()
+    unclosed = []
+    for brace in _BRACES.finditer(text.content):
+        if brace[0] == "{":
+            unclosed.append(brace.start())
+        elif brace[0] == "}":
+            yield text.locate(unclosed.pop())
 
 
 def _places(functions: list[_Object], bodies: list[list[_Object]], file: str) -> Iterator[Location]:

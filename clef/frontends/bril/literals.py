@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from clef.frontends.bril.syntax import BOOL, CHAR, FLOAT, INT, BrilType
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.limits import BRIL_POINTERS
 
-_INTEGER = re.compile(r"([-+]?)0*([0-9]+)")
+_INTEGER = re.compile(r"([-+]?)0*([1-9][0-9]*+|0)")
 _INTEGERS = range(-(1 << 63), 1 << 63)
 _MOST_DIGITS = 19
 # From here on a double no longer tells which integer was written.
@@ -37,6 +38,7 @@ def named_type(name: str, location: Location) -> BrilType:
 def applied_type(name: str, inner: BrilType, location: Location) -> BrilType:
     if name != "ptr":
         raise Refusal(f"unknown type '{name}<{inner}>'", location)
+    BRIL_POINTERS.require(inner.depth + 1, location)
     return BrilType(inner.base, inner.depth + 1)
 
 

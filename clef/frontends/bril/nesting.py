@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from clef.frontends.bril.control import Block
-from clef.hypergraph.errors import Refusal
-
-DEEPEST_LOOPS = 100
+from clef.hypergraph.limits import BRIL_LOOPS
 
 
 @dataclass(eq=False)
@@ -45,8 +43,7 @@ def _level(blocks: Sequence[Block], depth: int) -> tuple[Level, list[Block]]:
         if len(own) == 1 and own[0] not in own[0].successors:
             level.node_at[own[0]], members[own[0]] = own[0], own
             continue
-        if depth == DEEPEST_LOOPS:
-            raise Refusal(f"loops are nested more than {DEEPEST_LOOPS} deep", own[0].location)
+        BRIL_LOOPS.require(depth + 1, own[0].location)
         entries = [each for each in own if not component.issuperset(graph.predecessors(each))]
         if len(entries) == 1 and _tests_first(header := entries[0], component):
             level.node_at[header], members[header] = header, [header]

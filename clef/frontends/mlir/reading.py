@@ -1,79 +1,97 @@
 """MLIR's own parser, verifier and printer, through its Python bindings."""
 
 import re
-import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from clef.frontends.mlir.generic import GENERIC_NAME, STRING, Operation, parse
+from clef.frontends.mlir.bounds import require_within_limits
+from clef.frontends.mlir.forking import Abandon, in_fork
+from clef.frontends.mlir.generic import GENERIC_NAME, Operation, parse
 from clef.frontends.mlir.templates import has_known_regions
 from clef.hypergraph.errors import ClefError, Location, Refusal
+from clef.hypergraph.inputs import Text, decoded, read_bytes
+from clef.hypergraph.limits import MLIR_BYTES, MLIR_NESTING
 
-STANDARD_INPUT = Path("-")
-MOST_BYTES = 1 << 26
-# MLIR's parser recurses, and has no limit of its own.
-DEEPEST = 400
-_NESTING = re.compile(rf"{STRING}|//.*|->|>=|[(\[{{<>}}\])]")
+# `lift-cf-to-scf` may nest a function as deep as it has blocks, and then recurses over it.
+MOST_LIFTED_BLOCKS = 5000
 _UNKNOWN = "clef_disguised."
 _RESOURCES = "{-#\n"
 _GENERIC = {"print_generic_op_form": True, "enable_debug_info": True, "use_local_scope": True}
 
 
 def source_of(path: Path) -> str:
-    try:
-        with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        if len(data) > MOST_BYTES:
-            raise Refusal(f"the file is over {MOST_BYTES >> 20} MiB", Location(str(path)))
-        if data.startswith(b"ML\xefR"):
-            raise Refusal("this is bytecode; `mlir-opt` turns it into text", Location(str(path)))
-        return data.decode("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = getattr(error, "strerror", error)
-        raise Refusal(f"cannot read the file: {cause}", Location(str(path))) from None
+    data = read_bytes(path, MLIR_BYTES, 0 if path == Path("-") else None)
+    if data.startswith(b"ML\xefR"):
+        raise Refusal("this is bytecode; `mlir-opt` turns it into text", Location(str(path)))
+    return decoded(data, str(path))
 
 
-@contextmanager
-def _module(text: str, file: str) -> Iterator[Any]:
+def _bindings(file: str) -> Any:
     try:
         from mlir import ir
     except ImportError:
         cause = "reading MLIR needs its Python bindings: conda-forge's mlir-python-bindings"
         raise ClefError(cause, Location(file)) from None
+    return ir
+
+
+@contextmanager
+def _module(text: str, file: str, abandon: Abandon | None = None) -> Iterator[Any]:
+    """Some operations' parsers crash after they have reported an error, so `abandon` gets it."""
+    ir = _bindings(file)
     with ir.Context() as context:
         context.allow_unregistered_dialects = True
         context.enable_multithreading(False)
+        context.emit_error_diagnostics = abandon is not None
+
+        def reported(diagnostic: Any) -> bool:
+            if abandon and diagnostic.severity == ir.DiagnosticSeverity.ERROR:
+                abandon(_refusal(diagnostic, file))
+            return False
+
         try:
-            module = ir.Module.parse(text)
+            with context.attach_diagnostic_handler(reported):
+                module = ir.Module.parse(text)
         except ir.MLIRError as error:
-            first = error.error_diagnostics[0]
-            place = re.search(r'"-":(\d+):(\d+)', str(first.location))
-            hint = "; an unknown dialect must be in generic form" * ("custom op" in first.message)
-            where = Location(file, *map(int, place.groups() if place else ()))
-            raise Refusal(first.message + hint, where) from None
+            refusals = (_refusal(each, file) for each in error.error_diagnostics)
+            raise next(refusals, Refusal("MLIR cannot parse this", Location(file))) from None
+        context.emit_error_diagnostics = False
         yield module
+
+
+def _refusal(diagnostic: Any, file: str) -> Refusal:
+    place = re.search(r'"-":(\d+):(\d+)', str(diagnostic.location))
+    try:
+        cause = diagnostic.message
+    except UnicodeDecodeError as error:  # it quotes what an escape stands for
+        cause = error.object.decode(errors="replace")
+    hint = "; an unknown dialect must be in generic form" * ("custom op" in cause)
+    return Refusal(cause + hint, Location(file, *map(int, place.groups() if place else ())))
 
 
 def read(text: str, file: str) -> tuple[Operation, str]:
     """The module, with structured control in place of `affine` and `cf`; and its resources."""
-    depth = 0
-    for token in _NESTING.finditer(text):
-        depth = max(depth + (token[0] in "([{<") - (token[0] in ")]}>"), 0)
-        if depth > DEEPEST:
-            place = Location(file, text.count("\n", 0, token.start()) + 1)
-            raise Refusal(f"brackets nest more than {DEEPEST} deep", place)
-    with _module(text, file) as module:
+    require_within_limits(Text(file, text))
+    _bindings(file)  # imported once, and not in each fork
+    generic, resources = in_fork(partial(_generic, text, file), Location(file))
+    return parse(generic, file), resources
+
+
+def _generic(text: str, file: str, abandon: Abandon) -> tuple[str, str]:
+    with _module(text, file, abandon) as module:
         whole = module.operation.get_asm() if "{-#" in text else ""
-        tree = parse(module.operation.get_asm(**_GENERIC), file)
-        if _structure(module.operation, tree):
-            tree = parse(module.operation.get_asm(**_GENERIC), file)
-    return tree, whole[whole.rfind(_RESOURCES) :] if _RESOURCES in whole else ""
+        generic = module.operation.get_asm(**_GENERIC)
+        may_change = '"affine.' in generic or "^bb1" in generic
+        if may_change and _structure(module.operation, parse(generic, file)):
+            generic = module.operation.get_asm(**_GENERIC)
+    return generic, whole[whole.rfind(_RESOURCES) :] if _RESOURCES in whole else ""
 
 
 def _structure(module: Any, tree: Operation) -> bool:
-    """Whether any function changed. One in which a pass fails stays as it was."""
+    """Whether any function changed. One in which a pass fails or nests too deep stays as it was."""
     from mlir import ir, passmanager
 
     changed = False
@@ -83,13 +101,20 @@ def _structure(module: Any, tree: Operation) -> bool:
             changed |= _structure(own, operation)
         elif operation.name == "func.func" and (passes := ",".join(_passes(operation))):
             copy = own.operation.clone(ip=ir.InsertionPoint(own))
-            try:
+            is_structured = False
+            with suppress(ir.MLIRError):
                 passmanager.PassManager.parse(f"func.func({passes})").run(copy)
-                own.operation.erase()
-                changed = True
-            except ir.MLIRError:
-                copy.operation.erase()
+                is_structured = _depth(copy.operation) <= MLIR_NESTING.most
+            (own if is_structured else copy).operation.erase()
+            changed |= is_structured
     return changed
+
+
+def _depth(operation: Any) -> int:
+    depth, level = 0, [operation]
+    while level := [e for op in level for region in op.regions for block in region for e in block]:
+        depth += 1
+    return depth
 
 
 def _passes(function: Operation) -> Iterator[str]:
@@ -100,6 +125,8 @@ def _passes(function: Operation) -> Iterator[str]:
     ]
     for name, taken_from in (("lower-affine", _affine), ("lift-cf-to-scf", _jumps)):
         taken = [each for op in everything for each in taken_from(op)]
+        if taken_from is _jumps and len(taken) > MOST_LIFTED_BLOCKS:
+            continue
         if taken and all(map(_survives, taken)) and not any(map(taken_from, unknown)):
             yield name
 

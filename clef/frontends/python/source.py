@@ -14,6 +14,8 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import read_bytes
+from clef.hypergraph.limits import SOURCE_BYTES
 
 _IDLE = ("NOP", "PUSH_NULL", "EXTENDED_ARG")
 
@@ -34,27 +36,27 @@ class SourceFile:
 
 
 @lru_cache(maxsize=64)
-def _parse(name: str, text: str) -> SourceFile:
+def _parse(name: str, content: str | bytes) -> SourceFile:
+    """Given bytes, the parser handles a BOM, CRLF and a coding line as `python FILE` does."""
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-            tree = ast.parse(text, name)
+            tree = ast.parse(content, name)
             # The parser alone accepts `break` outside a loop, and the like.
-            code = compile(text, name, "exec", dont_inherit=True)
+            code = compile(content, name, "exec", dont_inherit=True)
+        text = content if isinstance(content, str) else decode_source(content)
     except SyntaxError as error:
-        place = Location(name, error.lineno or 0, error.offset or 0)
+        place = Location(name, error.lineno or 0, max(error.offset or 0, 0))
         raise Refusal(f"syntax error: {error.msg}", place) from None
+    except UnicodeError as error:
+        raise Refusal(f"cannot decode the file: {error}", Location(name)) from None
     except (RecursionError, MemoryError):
-        raise Refusal("the source is nested too deeply", Location(name)) from None
+        cause = "the source is nested too deeply for Python's own parser"
+        raise Refusal(cause, Location(name)) from None
     return SourceFile(name, text.split("\n"), tree, code)
 
 
 def read_file(path: Path) -> SourceFile:
-    try:
-        return _parse(str(path), decode_source(path.read_bytes()))
-    except OSError as error:
-        raise Refusal(f"cannot read the file: {error.strerror}", Location(str(path))) from None
-    except (SyntaxError, UnicodeDecodeError) as error:
-        raise Refusal(f"cannot decode the file: {error}", Location(str(path))) from None
+    return _parse(str(path), read_bytes(path, SOURCE_BYTES))
 
 
 def read_function(function: FunctionType) -> tuple[SourceFile, ast.FunctionDef | ast.Lambda]:

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from clef import Refusal
-from clef.frontends.bril.nesting import DEEPEST_LOOPS
 from clef.frontends.bril.program import translate
 from clef.frontends.bril.structure import DEEPEST_ARMS
+from clef.hypergraph.limits import BRIL_LOOPS
 from tests.frontends.bril.agreement import assert_agrees, counting, names, parsed, source
 
 
@@ -103,7 +103,7 @@ def test_a_wrong_type_is_refused_with_its_place(body, cause):
 
 def test_loops_past_the_stated_depth_are_refused():
     body = "print a;"
-    for depth in range(DEEPEST_LOOPS + 1):
+    for depth in range(BRIL_LOOPS.most + 1):
         body = counting(f"i{depth}", "$0", "a", body)
     with pytest.raises(Refusal, match="nested more than"):
         translate(parsed(source(body)))

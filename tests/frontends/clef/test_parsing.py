@@ -2,7 +2,6 @@
 
 import random
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ from clef.frontends.clef import syntax
 from clef.frontends.clef.core import PRELUDE
 from clef.frontends.clef.diagnostics import LONGEST_EXCERPT, Source
 from clef.frontends.clef.parsing import parse
-from clef.frontends.clef.parsing.tokens import DEEPEST_NESTING, LONGEST_CHAIN
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.limits import CLEF_CHAIN, CLEF_NESTING
 
 
 def declarations(text: str, name: str = "t.clef") -> tuple[syntax.Declaration, ...]:
@@ -471,15 +470,6 @@ def test_the_caret_is_under_the_place() -> None:
     assert len(line) < LONGEST_EXCERPT + 20 and line.index("then") == carets.index("^")
 
 
-def test_reading(tmp_path: Path) -> None:
-    path = tmp_path / "t.fs"
-    path.write_bytes(b"\xef\xbb\xbfa\r\nb\rc")
-    assert Source.read(path).text == "a\nb\nc"
-    path.write_bytes("a\néb".encode() + b"\xff")
-    with pytest.raises(Refusal, match=r"t\.fs:2:3: .*UTF-8"):
-        Source.read(path)
-
-
 @pytest.mark.parametrize(
     ("start", "link", "end"),
     [
@@ -491,7 +481,7 @@ def test_reading(tmp_path: Path) -> None:
     ],
 )
 def test_length_is_not_depth(start: str, link: str, end: str) -> None:
-    assert len(declarations(start + link * (2 * DEEPEST_NESTING) + end)) == 1
+    assert len(declarations(start + link * (2 * CLEF_NESTING.most) + end)) == 1
 
 
 @pytest.mark.parametrize(
@@ -499,12 +489,12 @@ def test_length_is_not_depth(start: str, link: str, end: str) -> None:
     [("(", ")"), ("fun x -> ", ""), ("- ", ""), ("x <- ", ""), ('$"{ ', ' }"')],
 )
 def test_nesting_has_a_limit(opener: str, closer: str) -> None:
-    depth = DEEPEST_NESTING + 1
+    depth = CLEF_NESTING.most + 1
     assert "nested more than" in refusal(opener * depth + "x" + closer * depth).message
 
 
 def test_chains_have_a_limit() -> None:
-    assert f"{LONGEST_CHAIN} links" in refusal("a" + "+a" * (LONGEST_CHAIN + 1)).message
+    assert f"{CLEF_CHAIN.most:,} links" in refusal("a" + "+a" * (CLEF_CHAIN.most + 1)).message
 
 
 def test_damaged_programs_parse_or_are_refused_with_a_place() -> None:

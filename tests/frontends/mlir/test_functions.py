@@ -10,7 +10,8 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from clef import ClefError, Options, Refusal, modules, pipeline
-from clef.frontends.mlir.reading import DEEPEST, tidied
+from clef.frontends.mlir.reading import tidied
+from clef.hypergraph.limits import MLIR_NESTING
 from tests.frontends.mlir.functions import programs
 
 
@@ -274,7 +275,7 @@ def test_it_fits_in_a_pipe():
         (function("()", "return %x : i8"), r"in\.mlir:2:8: use of undeclared"),
         ("\nhw.module @a() {}", r"in\.mlir:2:.*generic form"),
         ('"hw.module"() ({ ^ports: }) : () -> ()', r"in\.mlir:1:1: hw.module has no terminator"),
-        ('"x.a"() {a = ' + "[" * 10**5, f"more than {DEEPEST} deep"),
+        ('"x.a"() {a = ' + "[" * 10**5, f"more than {MLIR_NESTING.most} deep"),
     ],
     ids=range(4),
 )

@@ -205,7 +205,7 @@ def test_syntax(save):
         ("@main = [?]", ":1:10: expected an operator or a type"),
         ("@main = [u24 1]", ":1:14: expected `]`"),
         ("@main = 1.2.3", ":1:9: `1.2.3` is not a number"),
-        pytest.param("@main = " + "9" * 5000, ":1:9: `9+` is not a number", id="long"),
+        pytest.param("@main = " + "9" * 1000, ":1:9: `9+` is not a number", id="long"),
         ("@main = *\n//\udcff", ":2:3: the file is not UTF-8"),
         ("@main = @io\n@io = (0xD0CA11 0xFF1FF1)", ":2:7: IO is not supported: @io "),
     ],

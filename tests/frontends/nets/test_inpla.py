@@ -224,7 +224,7 @@ def test_the_limit_stops_a_run(written):
         ('use "a;', (1, 5), "never closed"),
         ('use "absent.in";', (1, 1), "cannot read"),
         ('use "p.in";', (1, 1), "uses itself"),
-        (b"x ~ \xff;", (0, 0), "not UTF-8"),
+        (b"x ~ \xff;", (1, 5), "not UTF-8"),
         ("memstat;", (1, 1), "`memstat` is not supported"),
         ("x ~ A(A);", (1, 7), "`A` has arity 0"),
         ("x ~ Dup(A), y << Map(%Add, []);", (1, 5), "`Dup` has arity 2"),

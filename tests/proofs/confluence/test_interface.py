@@ -39,7 +39,7 @@ def test_yes_names_its_criterion(write, capfd):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("absent.egg", "cannot read it"), ("n.txt", "this kind of file")]
+    ("name", "message"), [("absent.egg", "cannot read the file"), ("n.txt", "this kind of file")]
 )
 def test_bad_input_exits_with_2(name, message, write, capfd):
     assert main(["confluence", name, "--timeout", "1e-9"]) == 2

@@ -36,6 +36,8 @@ from clef.frontends.clef.types import (
 )
 from clef.hypergraph.errors import Location
 from clef.hypergraph.headroom import headroom
+from clef.hypergraph.inputs import read_text
+from clef.hypergraph.limits import SOURCE_BYTES
 
 
 class _Prelude(NamedTuple):
@@ -134,4 +136,4 @@ def _with_actors(program: core.Program, context: Context) -> core.Program:
 
 
 def read(path: Path) -> core.Program:
-    return check(Source.read(path))
+    return check(Source(str(path), read_text(path, SOURCE_BYTES)))

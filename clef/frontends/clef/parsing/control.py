@@ -7,6 +7,7 @@ from clef.frontends.clef.parsing.atoms import Enclosure, sequence
 from clef.frontends.clef.parsing.operators import EXPRESSION_STARTS, OperatorParser
 from clef.frontends.clef.parsing.tokens import NAME, UNSUPPORTED, Token
 from clef.hypergraph.errors import Location
+from clef.hypergraph.limits import CLEF_ARMS
 
 ACCESS = ("private", "internal", "public")
 
@@ -198,7 +199,7 @@ class ControlParser(OperatorParser):
             self.outer_if = first.column
             branches.append((condition, self.block(), keyword.location))
             self.outer_if = outer
-            self.limit_chain(len(branches))
+            self.require(CLEF_ARMS, len(branches))
             if self.token.kind not in ("elif", "else"):
                 break
             if not self.belongs_to(first, first.column, outer):
@@ -236,6 +237,7 @@ class ControlParser(OperatorParser):
             if self.token.starts_line:
                 self.outer_clauses = self.token.column
             self.advance()
+            self.require(CLEF_ARMS, len(clauses) + 1)
             clauses.append(self._clause())
         return tuple(clauses)
 

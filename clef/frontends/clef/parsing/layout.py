@@ -11,10 +11,8 @@ from clef.frontends.clef.diagnostics import Source
 from clef.frontends.clef.parsing.tokens import (
     CHARACTER,
     CLOSERS,
-    DEEPEST_NESTING,
     END,
     INTERPOLATION,
-    LONGEST_CHAIN,
     NAME,
     STRING,
     UNSUPPORTED,
@@ -23,6 +21,7 @@ from clef.frontends.clef.parsing.tokens import (
     classify,
 )
 from clef.hypergraph.errors import Refusal
+from clef.hypergraph.limits import CLEF_CHAIN, CLEF_NESTING, Limit
 
 type Layout = tuple[int, int, int, int, int, bool]
 
@@ -50,8 +49,7 @@ class Cursor:
     def enter(self) -> Layout:
         """Goes one level deeper, and gives what `leave` needs to come back."""
         self.depth += 1
-        if self.depth > DEEPEST_NESTING:
-            raise self.error(self.token, f"this is nested more than {DEEPEST_NESTING} deep")
+        self.require(CLEF_NESTING, self.depth)
         return (
             self.offside, self.reach, self.floor, self.outer_if, self.outer_clauses,
             self.is_in_record,
@@ -79,8 +77,11 @@ class Cursor:
         self.leave(layout)
 
     def limit_chain(self, length: int) -> None:
-        if length > LONGEST_CHAIN:
-            raise self.error(self.token, f"this chain has more than {LONGEST_CHAIN} links")
+        self.require(CLEF_CHAIN, length)
+
+    def require(self, limit: Limit, amount: int) -> None:
+        if amount > limit.most:
+            raise self.error(self.token, str(limit))
 
     def continues(self) -> bool:
         """Whether the token belongs to the statement that is being read."""

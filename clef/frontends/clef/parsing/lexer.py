@@ -7,7 +7,6 @@ from clef.frontends.clef.parsing import literals
 from clef.frontends.clef.parsing.tokens import (
     CHARACTER,
     CLOSERS,
-    DEEPEST_NESTING,
     END,
     FLOAT,
     INTEGER,
@@ -22,6 +21,7 @@ from clef.frontends.clef.parsing.tokens import (
     classify,
 )
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.limits import CLEF_NESTING
 
 TAB_WIDTH = 4
 
@@ -261,8 +261,8 @@ class _Lexer:
         opener, margin = self._place(self.position), self.margin
         self.position += 1
         self.depth += 1
-        if self.depth > DEEPEST_NESTING:
-            raise self.source.error(opener, f"this is nested more than {DEEPEST_NESTING} deep")
+        if self.depth > CLEF_NESTING.most:
+            raise self.source.error(opener, str(CLEF_NESTING))
         tokens = self.tokens(opener)
         self.depth -= 1
         if not (end := _HOLE_END.match(self.text, self.position)):

@@ -7,10 +7,6 @@ from typing import NamedTuple
 
 from clef.hypergraph.errors import Location
 
-# Later stages recurse over the tree, and the room that they have is finite.
-DEEPEST_NESTING = 1000
-LONGEST_CHAIN = 20_000
-
 # The kind of a keyword or a symbol is its text. These are the others.
 NAME, VARIABLE, INTEGER, FLOAT = "a name", "a type variable", "an integer", "a float"
 CHARACTER, STRING, INTERPOLATION = "a character", "a string", "an interpolated string"

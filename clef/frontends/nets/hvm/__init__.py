@@ -5,6 +5,8 @@ from pathlib import Path
 from clef.frontends.nets.hvm.combinators import body_of, system_of
 from clef.frontends.nets.hvm.parsing import ERASER, Definition, parse
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import read_text
+from clef.hypergraph.limits import SOURCE_BYTES
 from clef.hypergraph.nets import Agent, Program, Reduce, Show
 
 _RESULT = "@result"  # no variable of a book can have this name
@@ -12,7 +14,7 @@ _RESULT = "@result"  # no variable of a book can have this name
 
 def read(path: Path) -> Program:
     location = Location(str(path))
-    book = parse(_contents(path), str(path))
+    book = parse(read_text(path, SOURCE_BYTES), str(path))
     if "main" not in book:
         raise Refusal("the book has no definition of @main", location)
     reached = _reached(book)
@@ -24,17 +26,6 @@ def read(path: Path) -> Program:
     net = (*body_of(book["main"], _RESULT), (Agent(ERASER), Agent(ERASER)))
     commands = Reduce(net), "Result: ", Show(_RESULT, ((_RESULT, _RESULT),)), "\n"
     return Program(system_of(reached, location), commands, "hvm", location)
-
-
-def _contents(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise Refusal(f"cannot read the file: {error.strerror}", Location(str(path))) from None
-    except UnicodeDecodeError as error:
-        lines = (error.object[: error.start] + b"?").splitlines()
-        location = Location(str(path), len(lines), len(lines[-1].decode(errors="replace")))
-        raise Refusal("the file is not UTF-8 text", location) from None
 
 
 def _reached(book: dict[str, Definition]) -> list[Definition]:

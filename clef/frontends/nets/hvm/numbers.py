@@ -28,7 +28,6 @@ INFINITY, NOT_A_NUMBER = 0x7F8000, 0x7FC001
 
 _INTEGER = re.compile(r"([+-]?)(?:0x([0-9a-fA-F]+)|0b([01]+)|0*([0-9]{1,20}))")
 _FLOAT = re.compile(r"[+-]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|inf|infinity|NaN)")
-_LONGEST_LITERAL = 1000
 
 
 def encoded(tag: int, payload: int) -> int:
@@ -37,8 +36,6 @@ def encoded(tag: int, payload: int) -> int:
 
 def literal(text: str) -> int | None:
     """None if it is no number. An integer of up to 64 bits wraps."""
-    if len(text) > _LONGEST_LITERAL:
-        return None
     if _FLOAT.fullmatch(text):
         return encoded(F24, _rounded(leading_float(text.encode(), F32)))
     if not (match := _INTEGER.fullmatch(text)):

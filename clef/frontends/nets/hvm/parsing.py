@@ -1,13 +1,14 @@
 """The text of a book, as trees."""
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 from clef.frontends.nets.hvm import numbers
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import Text
+from clef.hypergraph.limits import HVM_NUMBER
 from clef.hypergraph.nets import Agent, Connection, Constant, Number, Symbol, Term
 
 CONSTRUCTOR = Symbol("a constructor", 2, "(", " ", ")")
@@ -50,8 +51,8 @@ def parse(text: str, file: str) -> dict[str, Definition]:
 
 class _Parser:
     def __init__(self, text: str, file: str) -> None:
-        self._text, self._file, self._at = text, file, 0
-        self._lines = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._text, self._at = text, 0
+        self._location = Text(file, text).locate
         self._symbols: dict[str, Symbol] = {}
         self._uses: list[tuple[str, int]] = []
 
@@ -147,9 +148,11 @@ class _Parser:
 
     def _literal(self) -> int:
         text = self._take(_LITERAL, "a number")
+        location = self._location(self._at - len(text))
+        HVM_NUMBER.require(len(text), location)
         if (value := numbers.literal(text)) is None:
             cause = f"`{text[:_LONGEST_QUOTATION]}` is not a number that HVM2 can read"
-            raise Refusal(cause, self._location(self._at - len(text)))
+            raise Refusal(cause, location)
         return value
 
     def _peek(self) -> str:
@@ -177,7 +180,3 @@ class _Parser:
     def _refuse(self, wanted: str) -> NoReturn:
         found = f"`{repr(self._peek())[1:-1]}`" if self._peek() else "the end of the file"
         raise Refusal(f"expected {wanted}, but found {found}", self._location(self._at))
-
-    def _location(self, at: int) -> Location:
-        line = bisect_right(self._lines, at)
-        return Location(self._file, line, at - self._lines[line - 1] + 1)

@@ -9,6 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 from clef.frontends.nets.inpla.syntax import Node
+from clef.hypergraph.limits import INPLA_OPERATORS
 from clef.hypergraph.nets import (
     Attribute,
     Call,
@@ -22,8 +23,6 @@ from clef.hypergraph.nets import (
 )
 from clef.hypergraph.scalars import evaluate
 from clef.hypergraph.types import I1, I64, Scalar
-
-MOST_NESTED_OPERATORS = 500
 
 _RING = {"+": "addi", "-": "subi", "*": "muli"}
 _PREDICATES = {"==": "eq", "!=": "ne", "<": "slt", "<=": "sle", ">": "sgt", ">=": "sge"}
@@ -90,8 +89,7 @@ class Calculator:
     def value(self, node: Node, depth: int = 0) -> Value:
         if node.kind != "operator":
             return self._leaf(node)
-        if depth > MOST_NESTED_OPERATORS:
-            raise node.token.refusal(f"operators are nested over {MOST_NESTED_OPERATORS} deep")
+        INPLA_OPERATORS.require(depth, node.token.location)
         if node.text in _PREDICATES or node.text in ("!", "&&", "||"):
             return Value(_operation("extui", self.condition(node, depth)))
         operands = [self.value(child, depth + 1) for child in node.children]
@@ -108,7 +106,7 @@ class Calculator:
         return Value(Call(formula, (dividend, divisor)), node.text == "%")
 
     def condition(self, node: Node, depth: int = 0) -> Expression:
-        sign = node.text if node.kind == "operator" and depth <= MOST_NESTED_OPERATORS else ""
+        sign = node.text if node.kind == "operator" and depth <= INPLA_OPERATORS.most else ""
         if sign in _PREDICATES:
             left, right = (self.value(child, depth + 1).wrapped for child in node.children)
             return _compare(_PREDICATES[sign], left, right)

@@ -6,8 +6,8 @@ from functools import cache
 from clef.frontends.nets.inpla.parsing import Parser, tuple_name
 from clef.frontends.nets.inpla.syntax import Node, RuleStatement
 from clef.frontends.nets.inpla.terms import Vocabulary, is_structure, rule_of
-from clef.frontends.nets.inpla.tokens import Source
 from clef.hypergraph.errors import PRELUDE, Location
+from clef.hypergraph.inputs import Text
 from clef.hypergraph.nets import (
     NUMBER,
     Agent,
@@ -51,7 +51,7 @@ Merger(merged) >< head:tail => merged ~ head:rest, Merger(rest) ~ tail;
 
 @cache
 def _functions() -> list[RuleStatement]:
-    statements = Parser(Source(_LOCATION.file, _FUNCTIONS)).statements()
+    statements = Parser(Text(_LOCATION.file, _FUNCTIONS)).statements()
     return [each for each in statements if isinstance(each, RuleStatement)]
 
 

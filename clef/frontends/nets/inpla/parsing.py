@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clef.frontends.nets.inpla.syntax import Body, Choice, Directive, Node, RuleStatement, Statement
-from clef.frontends.nets.inpla.tokens import Source, Token, tokens_of
+from clef.frontends.nets.inpla.tokens import Token, tokens_of
 from clef.frontends.nets.showing import CONS, NIL
-
-MOST_NESTED_CHOICES = 100
+from clef.hypergraph.inputs import Text
+from clef.hypergraph.limits import INPLA_CONDITIONS
 
 # Inpla's own order, which is not C's: equality is looser than `&&` and `||`, and those are level.
 _INFIX = {":": 1, "==": 2, "!=": 2, "&&": 3, "||": 3, "<": 5, "<=": 5, ">": 5, ">=": 5}
@@ -52,7 +52,7 @@ def _closer(head: Token) -> str:
 
 
 class Parser:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Text) -> None:
         self._tokens, self._at = tokens_of(source), 0
 
     def statements(self) -> Iterator[Statement]:
@@ -118,8 +118,7 @@ class Parser:
         return RuleStatement(left, right, self._outcome(0, may_guard=False), token)
 
     def _outcome(self, depth: int, *, may_guard: bool) -> Body | Choice:
-        if depth > MOST_NESTED_CHOICES:
-            raise self._next.refusal(f"conditions are nested over {MOST_NESTED_CHOICES} deep")
+        INPLA_CONDITIONS.require(depth, self._next.location)
         arms: list[tuple[Node | None, Body | Choice]] = []
         while may_guard and (not arms or arms[-1][0]) and self._accept("|"):
             condition = None if self._accept("_") else self._term()

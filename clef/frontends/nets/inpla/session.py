@@ -18,11 +18,11 @@ from clef.frontends.nets.inpla.builtins import (
 from clef.frontends.nets.inpla.parsing import Parser
 from clef.frontends.nets.inpla.syntax import Body, Directive, RuleStatement
 from clef.frontends.nets.inpla.terms import Vocabulary, net_of, nodes, rule_of
-from clef.frontends.nets.inpla.tokens import Source, Token
+from clef.frontends.nets.inpla.tokens import Token
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import Text, decoded, read_bytes
+from clef.hypergraph.limits import INPLA_FILES, SOURCE_BYTES
 from clef.hypergraph.nets import NUMBER, Agent, Command, Program, Reduce, Rule, Show, Symbol, System
-
-MOST_FILES = 500
 
 
 class Session:
@@ -43,19 +43,15 @@ class Session:
 
     def read(self, path: Path, asked_at: Location) -> None:
         try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise Refusal("the file is not UTF-8", Location(str(path))) from None
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise Refusal(f"cannot read {path}: {cause}", asked_at) from None
+            data = read_bytes(path, SOURCE_BYTES)
+        except Refusal as refusal:
+            raise Refusal(str(refusal) if self._reading else refusal.message, asked_at) from None
         if path.resolve() in self._reading:
             raise Refusal(f"{path} uses itself", asked_at)
         self._files += 1
-        if self._files > MOST_FILES:
-            raise Refusal(f"a program may use {MOST_FILES} files", asked_at)
+        INPLA_FILES.require(self._files, asked_at)
         self._reading.append(path.resolve())
-        for statement in Parser(Source(str(path), text)).statements():
+        for statement in Parser(Text(str(path), decoded(data, str(path)))).statements():
             match statement:
                 case RuleStatement():
                     self._define(rule_of(self._vocabulary, statement))

@@ -1,10 +1,10 @@
 """The tokens of Inpla's notation."""
 
 import re
-from bisect import bisect_right
 from typing import NamedTuple
 
 from clef.hypergraph.errors import Location, Refusal
+from clef.hypergraph.inputs import Text
 
 _KEYWORDS = {"and": "&&", "or": "||", "not": "!", "interface": "ifce"} | {
     word: word
@@ -28,20 +28,10 @@ _TOKEN = re.compile(
 )
 
 
-class Source:
-    def __init__(self, file: str, text: str) -> None:
-        self.file, self.text = file, text
-        self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
-
-    def locate(self, offset: int) -> Location:
-        line = bisect_right(self._starts, offset)
-        return Location(self.file, line, offset - self._starts[line - 1] + 1)
-
-
 class Token(NamedTuple):
     kind: str  # a group of `_TOKEN`, or "ending"; for a keyword or a sign, its usual spelling
     text: str
-    source: Source
+    source: Text
     offset: int
 
     @property
@@ -61,12 +51,12 @@ class Token(NamedTuple):
         return self.refusal(f"expected {wanted}, but found {found}")
 
 
-def tokens_of(source: Source) -> list[Token]:
+def tokens_of(source: Text) -> list[Token]:
     """Nothing is refused yet, since what follows `exit;` is never read."""
     tokens = []
-    for found in _TOKEN.finditer(source.text):
+    for found in _TOKEN.finditer(source.content):
         kind, text = found.lastgroup or "", found.group()
         if kind != "skipped":
             kind = text if kind == "sign" else _KEYWORDS.get(text, kind)
             tokens.append(Token(kind, text, source, found.start()))
-    return [*tokens, Token("ending", "", source, len(source.text.rstrip()))]
+    return [*tokens, Token("ending", "", source, len(source.content.rstrip()))]
