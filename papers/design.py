@@ -96,8 +96,8 @@ def rules_sentence(report: CorpusReport) -> str:
     _, _, matches, _, uses, _ = zip(*sheets.rules(report).rows, strict=True)
     return (
         f"Of the {len(matches)} rules, {sum(map(bool, matches))} match in the corpus and "
-        f"{sum(map(bool, uses))} are used. Of {sum(matches):,} matches, the extracted programs rest "
-        f"on {sum(uses):,}."
+        f"{sum(map(bool, uses))} are used. Of {sum(matches):,} matches, the extracted programs "
+        f"rest on {sum(uses):,}."
     )
 
 
@@ -106,8 +106,8 @@ def noise_sentence(first: CorpusReport, second: CorpusReport) -> str:
     both = [each for each in comparison.programs if each.speedup]
     moves = [max(e.speedup.ratio, 1 / e.speedup.ratio) - 1 for e in both if e.speedup]
     return (
-        f"{sum(each.same_code is True for each in both)} of the {len(both)} programs that both runs "
-        f"timed had the same code. Their best times still moved by a median of "
+        f"{sum(each.same_code is True for each in both)} of the {len(both)} programs that both "
+        f"runs timed had the same code. Their best times still moved by a median of "
         f"{statistics.median(moves):.0%}, and the drift was {comparison.drift:.0%}."
     )
 

@@ -42,7 +42,8 @@ def run_on_cluster(
     if not tasks:
         return
     # What goes wrong is reported once, in a row or in an error of ours.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     client = _connected(address)
     try:
         yield from _Dispatcher(client, tasks, jobs, timeout).endings()
