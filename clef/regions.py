@@ -1,7 +1,7 @@
 """For each loop and dense operation of a program: its shape, its realization, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -61,19 +61,10 @@ def describe_regions(
         features[op.location].update(["gpu"] * (op.name in ("for", "gpu.index")))
     obstacles = Obstacles(egraph)
     independent = independent_outputs(extracted)
-    versions: dict[Location, list[Op]] = defaultdict(list)
-    unset = {op.output for op in extracted.walk() if op.name == "undefined"}
-    for function in extracted.functions:
-        for op in () if function.attributes.get("prelude") else _sites(function.body, unset):
-            versions[op.location].append(op)
 
-    def is_dense(op: Op) -> bool:
-        return op.name in _DENSE_REASONS or op.outputs[0] in independent
-
-    def report(location: Location) -> RegionReport:
-        # A loop may have a checked copy as well. The one that runs when nothing fails is reported.
-        op = max(versions[location], key=lambda each: (is_dense(each), each.name != "loop"))
-        if not is_dense(op):
+    def report(op: Op) -> RegionReport:
+        location = op.location
+        if not _is_dense(op, independent):
             return RegionReport(location.line, "sequential", "scalar", obstacles.of(op), location)
         inside = (each.location for region in op.regions for each in region.walk())
         found = features[location].union(*(features[each] for each in inside))
@@ -86,7 +77,7 @@ def describe_regions(
             reason += "; not gpu: it has one point, or its iterations need the host's memory"
         return RegionReport(location.line, "dense", realization, reason, location)
 
-    reports = [*map(report, sorted(versions)), *_irregular(extracted)]
+    reports = [*map(report, reported_sites(extracted).values()), *_irregular(extracted)]
     reports += [
         RegionReport(place.line, "actors", "dispatch", reason, place)
         for place, reason in actors.regions(extracted)
@@ -94,17 +85,38 @@ def describe_regions(
     return tuple(sorted(reports, key=lambda each: each.location))
 
 
-def _irregular(graph: Hypergraph) -> Iterator[RegionReport]:
+def _is_dense(op: Op, independent: Container[Wire]) -> bool:
+    return op.name in _DENSE_REASONS or op.outputs[0] in independent
+
+
+def reported_sites(graph: Hypergraph) -> dict[Location, Op]:
+    """A loop may have a checked copy as well. The one that runs when nothing fails is reported."""
+    independent = independent_outputs(graph)
+    versions: dict[Location, list[Op]] = defaultdict(list)
+    unset = {op.output for op in graph.walk() if op.name == "undefined"}
+    for function in graph.functions:
+        for op in () if function.attributes.get("prelude") else _sites(function.body, unset):
+            versions[op.location].append(op)
+    return {
+        place: max(ops, key=lambda op: (_is_dense(op, independent), op.name != "loop"))
+        for place, ops in versions.items()
+    }
+
+
+def worklist_sites(graph: Hypergraph) -> dict[Location, Op]:
     """A net, and each fork of a recursion."""
-    together = firing_together(graph)
-    copied = {f.members[0]: f.detail for f in graph.facts if f.kind == MAY_COPY}
     forks = {fact.members[0] for fact in graph.facts if fact.kind == FIRE_TOGETHER}
-    sites = {
+    return {
         op.location: op
         for op in graph.walk()
         if (op.name == "workers" and DISPATCH not in op.attributes) or forks & {*op.outputs}
     }
-    for place, op in sites.items():
+
+
+def _irregular(graph: Hypergraph) -> Iterator[RegionReport]:
+    together = firing_together(graph)
+    copied = {f.members[0]: f.detail for f in graph.facts if f.kind == MAY_COPY}
+    for place, op in worklist_sites(graph).items():
         if op.outputs[0] not in together:
             is_certified = graph.function(op.attributes["callee"]).attributes["certified"]
             reason = "no rule found that its pairs fire together" if is_certified else _UNCERTIFIED

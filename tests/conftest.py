@@ -1,5 +1,6 @@
 """Every run of the tests starts from an empty cache and draws the same examples."""
 
+import shutil
 from collections.abc import Iterator
 
 import pytest
@@ -22,3 +23,16 @@ def empty_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
         patch.setenv("CLEF_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("CLEF_THREADS", raising=False)
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole run, since Playwright keeps an event loop going in this thread."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium, such as Debian's package `chromium`")
+    offline = ("background-networking", "component-update", "sync", "quic")
+    flags = [*(f"--disable-{each}" for each in offline), "--host-resolver-rules=MAP * ~NOTFOUND"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)

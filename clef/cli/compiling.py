@@ -126,7 +126,7 @@ def emit(arguments: argparse.Namespace) -> int:
             raise ClefError(message, Location(str(arguments.file)))
     else:
         compilation = pipeline.compile_graph(graph, options)
-        _mention_limit(compilation.stop)
+        mention_limit(compilation.stop)
         stage = arguments.stage
         text = compilation.mlir if stage == "mlir" else show(getattr(compilation, stage))
     print(text.removesuffix("\n"))
@@ -138,7 +138,7 @@ def explain(arguments: argparse.Namespace) -> int:
     options = flags.compile_options(arguments)
     graph = load_program(entry_for(arguments.file), options).graph
     text, stop = explanation(graph, options)
-    _mention_limit(stop)
+    mention_limit(stop)
     print(text)
     return exits.SUCCESS
 
@@ -174,7 +174,7 @@ def _run_kernel(program: Program, options: Options, arguments: argparse.Namespac
         raise ClefError(message, Location(str(arguments.file)))
     kernel = Kernel(program.case.function, options, arguments.threads)
     if not arguments.interpret:
-        _mention_limit(pipeline.compile_graph(program.graph, options).stop)
+        mention_limit(pipeline.compile_graph(program.graph, options).stop)
     inputs = program.case.inputs()
     stage: Literal["source", "scheduled"] = "scheduled" if _has_devices(options) else "source"
     try:
@@ -197,11 +197,11 @@ def _executable(program: Program, options: Options) -> Path:
         return True
 
     key = [str(executable), options.model_dump_json()]
-    _mention_limit(cached(key, ".stop", record_stop).read_text())
+    mention_limit(cached(key, ".stop", record_stop).read_text())
     return executable
 
 
-def _mention_limit(stop: str) -> None:
+def mention_limit(stop: str) -> None:
     if stop != "saturated":
         print(
             f"clef: saturation stopped at the limit on {stop} ({LIMIT_FLAGS[stop]}); "

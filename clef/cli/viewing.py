@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clef import pipeline
 from clef.cli import exits, flags
-from clef.cli.compiling import _mention_limit
+from clef.cli.compiling import mention_limit
 from clef.cli.outputs import write_whole
 from clef.cli.program import load_program
 from clef.corpora import entry_for
@@ -70,5 +70,5 @@ def _keep(output: Path, sources: Iterable[Path | str]) -> None:
 
 def _compiled(graph: Hypergraph, options: Options) -> pipeline.Compilation:
     compilation = pipeline.compile_graph(graph, options)
-    _mention_limit(compilation.stop)
+    mention_limit(compilation.stop)
     return compilation

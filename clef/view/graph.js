@@ -1,8 +1,9 @@
 // One hypergraph, as pictures of its sheets or as text. A node's class `r7` says that it shows
 // row 7, `c7` that it shows that row's constant, and `f2` that it is the sheet's third fold.
 
-const SMALLEST_LEGIBLE = 0.8;
-const LARGEST_FITTED = 1.2;
+const SMALLEST_LEGIBLE = 0.85;
+const SMALLEST_FITTED = 0.4;
+const LARGEST_FITTED = 1.1;
 
 function numberIn(node, letter) {
   const found = new RegExp(`\\b${letter}(\\d+)`).exec(node.getAttribute("class"));
@@ -31,7 +32,7 @@ class GraphView {
       };
     }
     for (const button of pane.querySelectorAll("[data-zoom]")) {
-      button.onclick = () => this.zoom(this.scale * button.dataset.zoom || this.whole());
+      button.onclick = () => this.zoomByHand(this.scale * button.dataset.zoom || this.whole());
     }
     for (const button of pane.querySelectorAll("[data-save]")) {
       button.onclick = () => this.save(button.dataset.save);
@@ -39,7 +40,7 @@ class GraphView {
     canvas.onwheel = (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
-      this.zoom(this.scale * Math.exp(-Math.max(-50, Math.min(event.deltaY, 50)) / 200), event);
+      this.zoomByHand(this.scale * Math.exp(-Math.max(-50, Math.min(event.deltaY, 50)) / 200), event);
     };
     canvas.onpointerdown = () => (this.dragged = 0);
     canvas.onpointermove = (event) => {
@@ -90,8 +91,7 @@ class GraphView {
   // It shows the selection if that is inside.
   unfold(sheet) {
     this.open(sheet);
-    const chosen = this.canvas.querySelector(".node.selected, .node.holds");
-    if (chosen && !this.isText) this.centre([chosen]);
+    if (!this.isText) this.centre([...this.canvas.querySelectorAll(".node.selected, .node.holds")]);
   }
 
   showTrail() {
@@ -122,15 +122,18 @@ class GraphView {
     return Math.min((offsetWidth - 2) / width, (offsetHeight - 2) / height, LARGEST_FITTED);
   }
 
+  // An overview. Going to a node then zooms in, unless the reader has chosen a scale.
   fitWidth() {
     const fitting = (this.canvas.offsetWidth - 14) / this.picture.viewBox.baseVal.width;
-    this.zoom(Math.max(SMALLEST_LEGIBLE, Math.min(fitting, LARGEST_FITTED)));
-    this.canvas.scrollTo(0, 0);
-    // The highest frame inside the function says more than the function's own head.
-    const heads = [...this.canvas.querySelectorAll(".node")].slice(1, 40);
-    const top = (node) => node.getBoundingClientRect().top;
-    this.centre(heads.sort((one, other) => top(one) - top(other)).slice(0, 6));
+    this.zoom(Math.max(SMALLEST_FITTED, Math.min(fitting, LARGEST_FITTED)));
+    this.isZoomedByHand = false;
+    this.centre([...this.canvas.querySelectorAll(".node")].slice(0, 20));
     this.canvas.scrollTop = 0;
+  }
+
+  zoomByHand(scale, pointer) {
+    this.zoom(scale, pointer);
+    this.isZoomedByHand = true;
   }
 
   // The point under the pointer, or else the middle, stays where it is.
@@ -208,9 +211,10 @@ class GraphView {
     const { canvas } = this;
     const home = this.stage.homes[row];
     const selector = `.node.r${row}, .node.c${row}`;
-    const isShown = this.isText ? home === this.sheet : canvas.querySelector(selector);
+    const isShown = home === this.sheet || (!this.isText && canvas.querySelector(selector));
     if (!this.prefersText && !isShown && home >= 0) this.open(home);
     if (this.isText) return this.text.reveal(row);
+    if (!this.isZoomedByHand && this.scale < SMALLEST_LEGIBLE) this.zoom(SMALLEST_LEGIBLE);
     this.centre([...canvas.querySelectorAll(selector), ...canvas.querySelectorAll(".node.selected")]);
   }
 

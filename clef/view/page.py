@@ -19,6 +19,8 @@ from clef.view import texts
 from clef.view.panes import pane_of
 from clef.view.stages import STAGES, stage_of
 
+# So many rows of a text stand in the markup. The others are compressed with the rest of the data.
+PLAIN_ROWS = 10_000
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -68,8 +70,8 @@ def page_of(compilation: Compilation, file: Path | str, *, unfold: bool = False)
     pictures = {name: pane["sheets"][0].pop("svg") or "" for name, pane in panes.items()}
     data = {
         "files": [*map(_short, files)],
-        "sources": [[key_of(row.location) for row in rows] for rows in sources.values()],
-        "mlir": [key_of(row.location) for row in mlir],
+        "sources": [_text(rows, key_of) for rows in sources.values()],
+        "mlir": _text(mlir, key_of),
         "stages": panes,
     }
     page = _TEMPLATES.get_template("page.html").render(
@@ -90,7 +92,12 @@ def _short(file: str) -> str:
 
 
 def _joined(rows: list[Row]) -> str:
-    return "".join(f"{legible(row.text)}\n" for row in rows)
+    return "".join(f"{legible(row.text)}\n" for row in rows[:PLAIN_ROWS])
+
+
+def _text(rows: list[Row], key_of: Callable[[Location], int]) -> dict[str, Any]:
+    rest = [legible(row.text) for row in rows[PLAIN_ROWS:]]
+    return {"keys": [key_of(row.location) for row in rows], "rest": rest}
 
 
 def _packed(data: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ from clef.hypergraph.errors import Location
 from clef.hypergraph.graph import Function, Op
 from clef.view.stages import Stage
 
-SHEET_NODES = 160
+SHEET_NODES = 140
 # The layout that one stage may take, in `Diagram.weight`. The other sheets unfold as text.
 MOST_WEIGHT = 24_000
 _NAMESPACES = re.compile(r'\s+xmlns(:xlink)?="[^"]*"')

@@ -2,7 +2,8 @@
 
 async function unpacked(text) {
   const characters = atob(text);
-  const bytes = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
+  const bytes = new Uint8Array(characters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
@@ -16,17 +17,22 @@ const shapes = new Map(findings.toReversed().map((each) => [Number(each.dataset.
 live.delete(0);
 
 const sources = [...document.querySelectorAll("#source .text")].map((box, file) => {
-  const keys = data.sources[file];
+  const { keys } = data.sources[file];
   const decorate = (row, at) => {
     row.classList.toggle("live", live.has(keys[at]));
     if (shapes.has(keys[at])) row.classList.add(shapes.get(keys[at]));
     // Bril's JSON has the numbers that its `pos` gives.
     if (box.dataset.language === "json") row.dataset.number = lineOf(keys[at]);
   };
-  return new TextView(box, linesIn(box), keys, (at) => chooseRow(sources[file], at), decorate);
+  return new TextView(box, linesOf(box, data.sources[file]), keys, (at) => chooseRow(sources[file], at), decorate);
 });
 const mlirBox = document.querySelector("#mlir .text");
-const mlir = new TextView(mlirBox, linesIn(mlirBox), data.mlir, (at) => chooseRow(mlir, at));
+const mlir = new TextView(mlirBox, linesOf(mlirBox, data.mlir), data.mlir.keys, (at) => chooseRow(mlir, at));
+// A line's real work is in the innermost loop, and not in the guards and sizes that come first.
+mlir.start = (rows) => {
+  const depths = rows.map((row) => (mlir.lines[row].includes(".constant") ? 0 : mlir.lines[row].search(/\S/)));
+  return depths.indexOf(depths.reduce((one, other) => Math.max(one, other)));
+};
 const graphs = [...document.querySelectorAll(".canvas")].map((canvas) => {
   const { stage } = canvas.dataset;
   const view = new GraphView(canvas.closest(".pane"), data.stages[stage], {
@@ -78,7 +84,7 @@ function show(view, rows, chosen, fact = -1) {
     counter.onclick = () => visit((at + 1) % stops.length);
   };
   counter.hidden = stops.length < 2;
-  if (chosen < 0 && stops.length) return visit(0);
+  if (chosen < 0 && stops.length) return visit(view.start?.(stops) ?? 0);
   view.mark(rows, chosen, fact);
   count(stops.indexOf(chosen));
 }

@@ -115,8 +115,8 @@ function widthOf(line) {
   return /^[ -~]*$/.test(line) ? line.length : line.replaceAll("\t", "  ").length * 2;
 }
 
-function linesIn(box) {
-  return box.textContent.split("\n").slice(0, -1);
+function linesOf(box, { rest }) {
+  return box.textContent.split("\n").slice(0, -1).concat(rest);
 }
 
 function rowsAt(keys, wanted) {

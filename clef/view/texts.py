@@ -131,7 +131,7 @@ def _module_places(scheduled: Hypergraph, text: str) -> dict[int, Location]:
 
     def mark(op: Op) -> Op:
         places.append(op.location)
-        text = f"// clef {len(places) - 1}\n{op.attributes['text']}\n// clef end"
+        text = f"// clef {len(places) - 1}\n{op.attributes['text']}\n// clef end\n"
         return replace(op, attributes={"text": text}, regions=tuple(map(marked, op.regions)))
 
     functions = tuple(replace(each, body=marked(each.body)) for each in scheduled.functions)

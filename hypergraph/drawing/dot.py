@@ -100,7 +100,8 @@ def _font(text: str, colour: str = "", size: int = 0, *, bold: bool = False) -> 
 
 def _wrapped(text: str, colour: str) -> list[str]:
     return [
-        _font(line, colour, 9) for line in textwrap.wrap(text, 38, max_lines=4, placeholder="…")
+        _font(f" {line} ", colour, 9)
+        for line in textwrap.wrap(text, 38, max_lines=4, placeholder="…")
     ]
 
 
@@ -266,7 +267,7 @@ class _Writer:
         if link.kind == "hidden":
             return f"{tail} -> {head} [style=invis]"
         if link.wire is None:
-            style = 'style=dotted color="#374151" arrowhead=vee weight=4 class="order"'
+            style = 'style=dotted color="#111827" penwidth=1.5 arrowhead=vee weight=4 class="order"'
             return f"{tail} -> {head} [{style}]"
         kind, colour, width = _stroke(link.wire.type)
         ends = f"t{link.tail.node.part.row} h{link.head.node.part.row}"

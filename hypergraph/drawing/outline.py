@@ -73,9 +73,8 @@ class Outline:
         prelude = {each.name for each in graph.functions if each.attributes.get("prelude")}
         # What the schedule cuts out of a function is named after it.
         own = (each for each in graph.functions if prelude.isdisjoint(_with_origin(each.name)))
-        # Functions share what they compute from constants alone, with the place of the first.
         ops = (op for each in own for op in each.body.walk())
-        places = (op.location for op in ops if op.regions or not self._are_constant(op.inputs))
+        places = (op.location for op in ops if not self._may_be_shared(op))
         self._files = {each.file for each in places if each.file and not each.is_in_prelude}
         self.functions = {each.name: self._function(each) for each in graph.functions}
         self.root = self._program()
@@ -83,8 +82,9 @@ class Outline:
     def names(self, wires: Iterable[Wire], *, typed: bool = False) -> str:
         return ", ".join(f"%{self.numbers[each]}" + f": {each.type}" * typed for each in wires)
 
-    def _are_constant(self, wires: Iterable[Wire]) -> bool:
-        return all(each in self.constants for each in wires)
+    def _may_be_shared(self, op: Op) -> bool:
+        """Functions share what they compute from constants alone, with the place of the first."""
+        return not (op.regions or op.name == "call") and all(e in self.constants for e in op.inputs)
 
     def _is_written(self, place: Location) -> bool:
         return place.line > 0 and place.file in self._files
@@ -121,7 +121,6 @@ class Outline:
         self._show_constants(part, op.inputs)
         if op.regions:
             self._fill(part, op.regions, indent + "    ", op.location)
-            part.starts_folded = op.location.is_in_prelude and not part.written
         return part
 
     def _fill(self, part: Part, regions: Sequence[Region], indent: str, place: Location) -> None:
@@ -142,6 +141,10 @@ class Outline:
         part.arms = arms
         part.size = sum(each.size + isinstance(each.subject, Op) for each in part.children)
         part.written += sum(each.written for each in part.children)
+        for child in part.children if part.written else ():
+            # The library's code, inlined in the user's.
+            is_inlined = isinstance(child.subject, Op) and child.subject.location.is_in_prelude
+            child.starts_folded = is_inlined and not child.written
 
     def _show_constants(self, part: Part, wires: Sequence[Wire]) -> None:
         known = (each for each in wires if each in self.constants and each in self.definers)
