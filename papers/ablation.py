@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import isolation
-from hardware import describe_hardware
 from pydantic import BaseModel
 from selection import select
 from tables import heading, row
@@ -30,6 +29,7 @@ from clef.kernel import OFTEN
 from clef.options import Options
 from clef.saturate import assurance
 from clef.saturate.files import bundled_files
+from clef.toolchain import host
 from clef.toolchain.host import usable_cores
 
 # No build is called often enough to spend time on making a shortcut.
@@ -198,7 +198,7 @@ def main() -> int:
     tasks = {n: Task(description=b.file, rules=rules, **settings) for n, b in benchmarks.items()}
     is_right = report([*rules], study(tasks, arguments.timeout))
     print(f"Means are geometric. Preset {arguments.preset}, {arguments.threads} threads;", end=" ")
-    print(describe_hardware())
+    print(host.description())
     return int(not is_right)
 
 

@@ -14,10 +14,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from executables import Run, built, peak_kilobytes, race, run, with_ratios
-from hardware import describe_hardware
 from tables import heading, row
 
 from clef.cli.values import positive_integer
+from clef.toolchain import host
 
 FOLDER = Path(__file__).with_suffix("")
 AGAINST_ERLANG = {"ping_pong": 3_000_000, "ring": 5_000_000, "counting": 5_000_000, "fork_join": 18}
@@ -60,7 +60,7 @@ def main() -> None:
         "--repeats", type=positive_integer, default=5, help="the best time is taken"
     )
     repeats, rows = parser.parse_args().repeats, []
-    print(describe_hardware())
+    print(host.description())
     heading(["Program"], [f"{who} on {n}{unit}" for n in (1, 2) for who, unit in COLUMNS])
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["erlc", "-o", folder, FOLDER / "twins.erl"], check=True)

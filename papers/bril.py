@@ -14,11 +14,10 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from hardware import describe_hardware
-
 from clef import Options, pipeline
 from clef.hypergraph.profile import executed_operations
 from clef.report.models import Operations
+from clef.toolchain import host
 
 # The interpreter would take minutes over longer runs.
 MOST_INSTRUCTIONS = 1_000_000
@@ -78,7 +77,7 @@ def main() -> int:
     paths = sorted(p for p in arguments.folder.rglob("*.bril") if p.with_suffix(".out").exists())
     if not paths:
         parser.error("no .bril file here has a .out file")
-    print(describe_hardware())
+    print(host.description())
     with ProcessPoolExecutor() as pool:
         wrong = [line for lines in pool.map(wrong_extractors, paths) for line in lines]
         print(*wrong, f"{len(paths)} programs, two extractors, {len(wrong)} wrong", sep="\n")

@@ -8,7 +8,7 @@ import timeit
 from functools import partial
 from typing import Any
 
-from hardware import describe_hardware
+from clef.toolchain import host
 
 CALLS, REPEATS = 10_000, 9
 
@@ -42,7 +42,7 @@ def main() -> None:
 
     import clef
 
-    print(describe_hardware())
+    print(host.description())
     a, b = np.ones(8), np.zeros(8)
     for function in (added, added_in_place):
         calls = (partial(each, a, b) for each in (clef.jit(function), function))

@@ -15,12 +15,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hardware import describe_hardware
-
 from clef.cli import values
 from clef.cli.confluence import report
 from clef.hypergraph.errors import ClefError
 from clef.proofs.confluence.verdicts import DISAGREEMENT
+from clef.toolchain import host
 
 PROBLEMS = "coco2025-full"
 DECIDED = ("YES", "NO")
@@ -88,7 +87,7 @@ def main() -> int:
             f"{arguments.checkout}: no {PROBLEMS} with results, and no .egg files", file=sys.stderr
         )
         return 2
-    print(f"{describe_hardware()}; {arguments.timeout:g} s each, {arguments.jobs} at once")
+    print(f"{host.description()}; {arguments.timeout:g} s each, {arguments.jobs} at once")
     outcomes, remarks = [], Counter[str | None]()
     with ProcessPoolExecutor(arguments.jobs) as pool:
         results = pool.map(partial(examine, timeout=arguments.timeout), paths)

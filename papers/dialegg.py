@@ -13,10 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from hardware import describe_hardware
 from tables import heading, row
 
 from clef.frontends.mlir.reading import tidied
+from clef.toolchain import host
 from clef.toolchain.modules import compile_main
 
 REPEATS = 7
@@ -118,7 +118,7 @@ def main() -> int:
     if not (paths := [*parser.parse_args().checkout.glob("bench/*/*.mlir")]):
         parser.error("not a checkout of DialEgg: there is no bench/*/*.mlir")
     headings = "Emit, s", "Input, ms", "Output, ms", "Times faster", "Fewer products", "pow", "Sums"
-    print(describe_hardware())
+    print(host.description())
     heading(["Program"], headings)
     all_agree = True
     for path in sorted(paths, key=lambda each: (each.parent, len(each.name), each)):

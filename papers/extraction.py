@@ -21,12 +21,12 @@ from functools import partial
 from pathlib import Path
 
 from egraph_shapes import SHAPES, generate
-from hardware import describe_hardware
 from tables import heading, row
 
 from clef.cli import values
 from clef.extraction import Extracted, dumps, extract, greedy
 from clef.hypergraph.errors import ClefError
+from clef.toolchain import host
 
 TABLES = ("optima", "gym", "scaling")
 # The optima are given to six decimals.
@@ -162,7 +162,7 @@ def scaling_table(largest: int, repeats: int) -> None:
 def main() -> None:
     arguments = parse_arguments()
     tables = arguments.table or TABLES
-    print(describe_hardware())
+    print(host.description())
     if "optima" in tables:
         optima = json.loads(arguments.optima.read_bytes())
         optima_table(arguments.checkout, optima, arguments.timeout)

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from hardware import describe_hardware
 from miniatures import difference, miniature
 from selection import select
 from tables import heading, row
@@ -32,6 +31,7 @@ from clef.cli.execution import run_function
 from clef.corpora import npbench
 from clef.corpora.case import KernelCase
 from clef.hypergraph.errors import ClefError
+from clef.toolchain import host
 from clef.toolchain.tools import find_tools
 
 # Blocks of a few threads, which the interpreter runs quickly and small arrays still overflow.
@@ -129,7 +129,7 @@ def main() -> int:
         benchmarks = select(arguments.checkout, arguments.kernels, npbench.DEFAULT_PRESET)
     except ClefError as error:
         parser.error(str(error))
-    print(describe_hardware())
+    print(host.description())
     try:
         has_gpu = bool(launching.driver())
         headings += ["Launched", "Call, ms", "CuPy", "Ratio", "Work, ms", "CuPy", "Ratio"]

@@ -19,8 +19,9 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from executables import LONGEST_RUN_SECONDS, Run, built, race, run, with_ratios
-from hardware import describe_hardware
 from tables import heading, row
+
+from clef.toolchain import host
 
 THREADS = 1, 2
 BOOKS = "sum_rec", "sum_tree", "sort_bitonic", "sort_radix", "stress"
@@ -122,7 +123,7 @@ def main() -> int:
         if not path.exists():
             parser.error(f"{path} does not exist")
     books, scripts = ([n for n in names if n in arguments.only] for names in (BOOKS, SCRIPTS))
-    print(describe_hardware(), end="\n\n")
+    print(host.description(), end="\n\n")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["CLEF_CACHE"] = str(folder / "cache")  # or a second run would compile nothing

@@ -16,7 +16,6 @@ from pathlib import Path
 from builds import Builds
 from contestant import Task, measure_in_new_process, share_inputs
 from frameworks import FRAMEWORKS, Variant
-from hardware import describe_hardware
 from isolation import TOO_LATE
 from selection import select
 from standings import TITLES, Results, Run, fastest, milliseconds, read_run, report
@@ -24,6 +23,7 @@ from timing import Measurement
 
 from clef.corpora import npbench
 from clef.hypergraph.errors import ClefError, Location
+from clef.toolchain import host
 
 BUILD = Path(__file__).parent.parent / "build"
 EARLIER = " (in an earlier run)"
@@ -187,7 +187,7 @@ def measure_all(arguments: argparse.Namespace) -> Run:
     benchmarks = select(arguments.checkout, arguments.kernels, arguments.preset)
     builds, timed = builds_for(arguments), frameworks_of(arguments)
     run = Run(
-        hardware=describe_hardware(),
+        hardware=host.description(),
         libraries=", ".join(map(describe_library, ["numpy", "numba", *arguments.also])),
         preset=arguments.preset,
         threads=arguments.threads,

@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 import isolation
 import numpy as np
-from hardware import describe_hardware
 from pydantic import BaseModel
 from tables import heading, row
 from timing import Measurement, repeated
 
 import clef
+from clef.toolchain import host
 
 SIDES = ("clef", "numpy")
 TYPES = ("float32", "float64")
@@ -167,7 +167,7 @@ def main() -> int:
     except isolation.NoAnswerError as error:
         print(error, file=sys.stderr)
         return 1
-    print(f"{arguments.threads} threads; {describe_hardware()}, numpy {np.__version__}")
+    print(f"{arguments.threads} threads; {host.description()}, numpy {np.__version__}")
     return int(not is_right)
 
 

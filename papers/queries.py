@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from executables import built, peak_kilobytes, race, run
-from hardware import describe_hardware
 from tables import heading, row
 
 from clef.cli.values import positive_integer
 from clef.corpora.discovery import BUNDLED
+from clef.toolchain import host
 
 CLEF = """
 type Row = {{ Key: int; Level: float }}
@@ -118,7 +118,7 @@ def main() -> int:
         "--repeats", type=positive_integer, default=5, help="the best time is taken"
     )
     arguments, status = parser.parse_args(), 0
-    print(describe_hardware())
+    print(host.description())
     times = ["C, s", "1 thread, s", "2 threads, s"]
     heading(["Score", "Query"], [*times, "Over C", "1 over 2 threads"])
     for name, kind in product(SCORES, ENDINGS):

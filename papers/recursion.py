@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from executables import built, race, run
-from hardware import describe_hardware
 from tables import heading, row
 
 from clef.cli.values import positive_integer
+from clef.toolchain import host
 
 FIBONACCI = "let rec fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)\n"
 # Each has its size as `size`.
@@ -63,7 +63,7 @@ def main() -> int:
         "--repeats", type=positive_integer, default=5, help="the best time is taken"
     )
     repeats, status = parser.parse_args().repeats, 0
-    print(describe_hardware())
+    print(host.description())
     times = ["Sequential, s", "1 thread, s", "2 threads, s"]
     heading(["Recursion"], [*times, "Sequential over 2 threads"])
     for name, (text, size) in PROGRAMS.items():

@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from hardware import describe_hardware
 from rich.console import Console
 from rich.table import Table
 
 import clef
 from clef.corpora.case import fresh_copy
 from clef.corpora.loading import import_function
+from clef.toolchain import host
 
 WARM_UP_STATEMENTS = 20
 
@@ -134,7 +134,7 @@ def main() -> int:
             table.add_row(name, *numbers, ", ".join(stops), "ok" if all(verdicts) else "WRONG")
             failed |= not all(verdicts) or set(stops) != {"saturated"}
     Console(width=100).print(table)
-    print(describe_hardware())
+    print(host.description())
     return int(failed)
 
 
