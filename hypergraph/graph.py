@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from clef.hypergraph.errors import Location
+from clef.hypergraph.errors import Location, MalformedGraphError
 from clef.hypergraph.types import Type
 
 # Values are numbers, strings, None and tuples of those, so that they can be stored.
@@ -164,7 +164,9 @@ class Hypergraph:
     scheduled: bool = False
 
     def function(self, name: str) -> Function:
-        return next(function for function in self.functions if function.name == name)
+        if found := next((each for each in self.functions if each.name == name), None):
+            return found
+        raise MalformedGraphError(f"the hypergraph has no function {name!r}")
 
     def walk(self) -> Iterator[Op]:
         for function in self.functions:

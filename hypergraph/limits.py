@@ -34,6 +34,7 @@ MLIR_BYTES = _size(64 * _MIB, "MLIR")
 BRIL_JSON_BYTES = _size(128 * _MIB, "Bril's JSON")
 OUTPUT_BYTES = _size(128 * _MIB, "an expected output")
 GRAPH_BYTES = _size(1024 * _MIB, "a stored graph")
+REPORT_BYTES = _size(256 * _MIB, "a report")
 RULES_BYTES = _size(4 * _MIB, "rules")
 DESCRIPTION_BYTES = _size(256 * _KIB, "a description")
 

@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import os
+import runpy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -146,6 +147,15 @@ def test_a_file_that_was_edited_after_its_import_is_refused(tmp_path, old, new):
     (tmp_path / "m.py").write_text(EDITED.replace(old, new))
     with pytest.raises(Refusal, match=r"m\.py:2.*has changed since it was imported"):
         clef.jit(module.f).graph(7)
+
+
+def test_an_edit_is_seen_in_a_file_that_was_run_and_not_imported(tmp_path):
+    (path := tmp_path / "m.py").write_text(EDITED)
+    function = runpy.run_path(str(path))["f"]
+    assert clef.jit(function).interpret(7) == 4
+    path.write_text(EDITED.replace("2", "200"))
+    with pytest.raises(Refusal, match="has changed"):
+        clef.jit(function).graph(7)
 
 
 @pytest.mark.parametrize(("old", "new"), [("    x *", "    # twice\n    x *"), ("import ", "# ")])

@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from clef.cli import exits
 from clef.cli.outputs import write_report
 from clef.hypergraph.errors import ClefError, Location
+from clef.hypergraph.inputs import read_text
+from clef.hypergraph.limits import REPORT_BYTES
 from clef.report import changes
 from clef.report.models import RUN_FILE, CorpusReport
 from clef.report.table import plain_console, print_comparison
@@ -40,9 +42,7 @@ def compare(arguments: argparse.Namespace) -> int:
 def _read(path: Path) -> CorpusReport:
     path = path / RUN_FILE if path.is_dir() else path
     try:
-        return CorpusReport.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        cause = str(error)
+        return CorpusReport.model_validate_json(read_text(path, REPORT_BYTES))
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))

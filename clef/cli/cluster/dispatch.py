@@ -119,8 +119,8 @@ class _Dispatcher:
             index, task = self._waiting.popleft()
             try:
                 parcel = parcels.packed(task)
-            except OSError as error:
-                yield Ending(index, failure=f"cannot read {error.filename}: {error.strerror}")
+            except ClefError as error:
+                yield Ending(index, failure=str(error))
                 continue
             key = f"clef-{uuid.uuid4().hex}"
             arguments = (key, compiler, parcel, self._timeout)

@@ -14,6 +14,8 @@ from pathlib import Path
 from clef.cli.examination import Finding, Task, examine
 from clef.cli.saved import PACKAGE_FILES
 from clef.corpora.companions import files_of
+from clef.hypergraph.inputs import first_bytes
+from clef.hypergraph.limits import BRIL_JSON_BYTES
 from clef.report.models import ProgramReport
 from clef.toolchain.cache import PACKAGE
 
@@ -43,7 +45,8 @@ def packed(task: Task) -> bytes:
     options, paths = task.job.options, files_of(task.entry)
     target = [Path(options.target)] * options.target.endswith(".toml")
     paths |= {os.path.abspath(path): path for path in (*options.rules, *target)}
-    files = {name: path.read_bytes() for name, path in paths.items()}
+    # No job reads more, and what is shipped of a larger file is still enough to be refused.
+    files = {name: first_bytes(path, BRIL_JSON_BYTES.most + 1) for name, path in paths.items()}
     return pickle.dumps(_Parcel(task, files, os.getcwd(), str(PACKAGE)))
 
 

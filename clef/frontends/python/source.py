@@ -3,6 +3,7 @@
 import ast
 import dis
 import inspect
+import os
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -72,8 +73,9 @@ def read_function(function: FunctionType) -> tuple[SourceFile, ast.FunctionDef |
         raise Refusal("several lambdas share this line; give each its own", place)
     if not found:
         raise Refusal(f"{code.co_name} is not a plain function, or its file has changed", place)
-    # Other loaders, such as pytest's, rewrite what they compile.
-    is_as_written = type(function.__globals__.get("__loader__")) is SourceFileLoader
+    # Other loaders, such as pytest's, rewrite what they compile. `runpy` and `exec` have none.
+    loader = function.__globals__.get("__loader__")
+    is_as_written = type(loader) is SourceFileLoader if loader else os.path.isfile(source.name)
     if is_as_written and not _has_code(source, code):
         cause = f"the file of {code.co_name} has changed since it was imported; reload its module"
         raise Refusal(cause, place)
