@@ -86,10 +86,8 @@ class Packed:
             panels = self._least(panels, builder.scalar("maxsi", needed, 0))
         most = max(self._nests.target.product_rows // tile.rows, 1)
         blocks, column = builder.divide_up(strips, most), builder.times(first_panel, tile.columns)
-        left, right = (
-            self._room(self._least(strips, most), tile.rows),
-            self._room(panels, tile.columns),
-        )
+        left = self._room(self._least(strips, most), tile.rows)
+        right = self._room(panels, tile.columns)
 
         def one_slice(number: Wire) -> None:
             start = builder.times(number, self._thickness)
@@ -173,10 +171,8 @@ class Packed:
         """Pack whole vectors of steps, turned in registers. It gives the steps that are done."""
         builder, type_, lanes = self._builder, self._tile.type, self._tile.lanes
         panels, steps, width = room.extents
-        group = min(builder.constants[width], lanes)
-        if not element_of(type_).is_float or group == 1 or group.bit_count() > 1:
-            return 0
-        if builder.constants[width] % group:
+        group = min(known := builder.constants[width], lanes)
+        if not element_of(type_).is_float or group == 1 or group.bit_count() > 1 or known % group:
             return 0
 
         def block(at: Wires) -> None:
@@ -199,7 +195,7 @@ class Packed:
                 builder.add("store", [vector, room.buffer, memory.position(builder, room, point)])
 
         blocks = builder.scalar("divui", steps, lanes)
-        groups = builder.constant(builder.constants[width] // group)
+        groups = builder.constant(known // group)
         memory.each_point(builder, [panels, groups, blocks], block, independent=False)
         return builder.times(blocks, lanes)
 

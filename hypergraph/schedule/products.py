@@ -62,6 +62,26 @@ def _tile(nests: Nests, op: Op) -> Tile:
 
 
 def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> None:
+    builder, (left, right, depth, _) = nests.builder, operands
+    is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
+
+    def directly(point: Wires) -> None:
+        def step(k: Wire, total: Wire) -> Wires:
+            factors = left.element(point[0], k), right.element(point[1], k)
+            return [multiply_add(builder, tile, *factors, total)]
+
+        (total,) = builder.counted(depth, [builder.constant(0, element_of(tile.type))], step)
+        memory.store(builder, result, point, total)
+
+    is_tiny = builder.all_of(*(builder.compare("sle", n, _TINY) for n in (*result.extents, depth)))
+    builder.branch(
+        is_tiny,
+        lambda: memory.each_point(builder, result.extents, directly, independent=False),
+        lambda: _by_shape(nests, tile, operands, result, is_thin),
+    )
+
+
+def _by_shape(nests: Nests, tile: Tile, operands: Operands, result: Stored, is_thin: Wire) -> None:
     builder, element, (left, right, depth, _) = nests.builder, element_of(tile.type), operands
     # Where each sum runs along memory, the columns are outermost, so that each is read once.
     order = -1 if right.is_along_depth else 1
@@ -88,8 +108,6 @@ def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> N
         with nests.nest():
             (sums.by_rows if right.is_along_depth else sums.by_slices)()
 
-    is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
-
     def by_matrix() -> None:
         builder.branch(is_thin, unpacked, lambda: Packed(nests, tile, operands, result).lower())
 
@@ -103,24 +121,9 @@ def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> N
         with nests.nest():
             replace(sums, extents=result.extents[:1], with_term=term, place=place).by_rows()
 
-    def by_size() -> None:
-        is_vector = builder.compare("eq", result.extents[1], 1)
-        is_vector = is_vector if left.is_along_depth else builder.constant(0, I1)
-        builder.branch(is_vector, by_vector, by_matrix)
-
-    def directly(point: Wires) -> None:
-        def step(k: Wire, total: Wire) -> Wires:
-            return [with_term(total, point[::order], [k])]
-
-        (total,) = builder.counted(depth, [builder.constant(0, element)], step)
-        memory.store(builder, result, point, total)
-
-    is_tiny = builder.all_of(*(builder.compare("sle", n, _TINY) for n in (*result.extents, depth)))
-    builder.branch(
-        is_tiny,
-        lambda: memory.each_point(builder, result.extents, directly, independent=False),
-        by_size,
-    )
+    is_vector = builder.compare("eq", result.extents[1], 1)
+    is_vector = is_vector if left.is_along_depth else builder.constant(0, I1)
+    builder.branch(is_vector, by_vector, by_matrix)
 
 
 def _view(nests: Nests, side: Region, order: int) -> Stored | None:
@@ -169,5 +172,4 @@ def _read(nests: Nests, wires: Wires, units: list[bool]) -> Side:
     builder, (buffer, offset, *given) = nests.builder, wires
     strides = (builder.constant(1) if u else each for u, each in zip(units, given, strict=True))
     array = Stored(buffer, offset, (), tuple(strides))
-    is_along_depth = units[1] and not units[0]
-    return Side(lambda *at: nests.shared_load(array, at), is_along_depth, array)
+    return Side(lambda *at: nests.shared_load(array, at), units[1] and not units[0], array)

@@ -50,7 +50,7 @@ def test_operands_that_are_turned_in_registers(target, dtype):
         return lambda: (ramp(m, k, dtype=dtype), ramp(n, k, dtype=dtype, start=4))
 
     assert "zip_lanes" in names(compiled(turned, *operands(20, 9, 9)(), target=target).scheduled)
-    assert_agrees(turned, operands(43, 301, 101), operands(20, 9, 50), target=target, stages=())
+    assert_agrees(turned, operands(43, 403, 101), operands(20, 9, 50), target=target, stages=())
 
 
 def test_the_interpreter_turns_operands_too():
