@@ -16,6 +16,7 @@ from clef.hypergraph.modules import is_module
 from clef.hypergraph.operations import DELAY, LOOPS, PINNED
 from clef.hypergraph.order import reordered
 from clef.hypergraph.printer import show
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.terms import Node
 from clef.hypergraph.types import State
 
@@ -43,8 +44,7 @@ def canonical(graph: Hypergraph, *, assume_success: bool = False) -> Hypergraph:
 
 def _in_order(graph: Hypergraph) -> Hypergraph:
     meanings = _Meanings(graph)
-    functions = (replace(each, body=meanings.ordered(each.name)) for each in graph.functions)
-    return replace(graph, functions=tuple(functions))
+    return with_bodies(graph, lambda each: meanings.ordered(each.name))
 
 
 class _Meanings:

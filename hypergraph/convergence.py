@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.rewriter import with_bodies
 
 BARRIER = "gpu.barrier"
 
@@ -21,11 +22,9 @@ def convergent(graph: Hypergraph) -> Hypergraph:
         kind = Kind.CONVERGENT if any(map(has_barrier, ops)) else region.kind
         return replace(region, ops=ops, kind=kind)
 
-    functions = (
-        replace(each, body=marked(each.body)) if each.attributes.get("dialect") == "gpu" else each
-        for each in graph.functions
+    return with_bodies(
+        graph, lambda f: marked(f.body) if f.attributes.get("dialect") == "gpu" else f.body
     )
-    return replace(graph, functions=tuple(functions))
 
 
 def check(region: Region, divergent: set[Wire]) -> None:

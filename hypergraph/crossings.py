@@ -16,6 +16,7 @@ from clef.hypergraph.estimate import independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import CROSSING, DENSE, LOOPS, SUSPENDING, slots_of
 from clef.hypergraph.order import reordered
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.types import TURN, State
 
 # A value that many regions feed names this many of them, which keeps the search linear.
@@ -58,15 +59,12 @@ def mark_crossings(graph: Hypergraph) -> tuple[Hypergraph, list[Crossing]]:
                 op = replace(op, attributes={**op.attributes, CROSSING: numbers[op]})
             yield op
 
-    changed = tuple(
-        replace(each, body=reordered(each.body, lambda region: [*marked(region)]))
-        for each in graph.functions
-    )
+    changed = with_bodies(graph, lambda f: reordered(f.body, lambda region: [*marked(region)]))
     record = [
         Crossing(numbers[op], op.location, tuple(sorted(regions)), strands_of(op))
         for op, regions in crossed.items()
     ]
-    return replace(graph, functions=changed), record
+    return changed, record
 
 
 def _is_effect(op: Op) -> bool:

@@ -15,7 +15,7 @@ from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.objects import blank, construct, field
 from clef.hypergraph.operations import CROSSING
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, renamed_facts
 from clef.hypergraph.suspensions import Suspensions, held_type, is_coroutine
 from clef.hypergraph.types import I64, REFERENCE, TURN, Array, State, Type, parse_type
 
@@ -45,8 +45,8 @@ def as_machines(graph: Hypergraph) -> Hypergraph:
             attributes["points"] = tuple((tuple(p.op.location), len(p.live)) for p in points)
         functions.append(Function(function.name, rewriter.function(function.body), attributes))
         names |= rewriter.made
-    facts = (f._replace(members=tuple(names.get(w, w) for w in f.members)) for f in graph.facts)
-    return replace(graph, functions=(*functions, *machines.dispatchers.values()), facts=(*facts,))
+    functions += machines.dispatchers.values()
+    return replace(graph, functions=tuple(functions), facts=renamed_facts(graph, names))
 
 
 def _states(wires: Wires) -> list[Wire]:

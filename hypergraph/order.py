@@ -8,6 +8,7 @@ from functools import partial
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.types import Array, State
 from clef.hypergraph.versions import Versions, updates_of
 
@@ -15,11 +16,9 @@ from clef.hypergraph.versions import Versions, updates_of
 def reads_first(graph: Hypergraph) -> Hypergraph:
     """The same wires, reordered so that as many updates as possible can run in place."""
     updates = updates_of(graph)
-    functions = []
-    for function in graph.functions:
-        body = reordered(function.body, partial(_sorted, Versions(function.body, updates)))
-        functions.append(replace(function, body=body))
-    return replace(graph, functions=tuple(functions))
+    return with_bodies(
+        graph, lambda f: reordered(f.body, partial(_sorted, Versions(f.body, updates)))
+    )
 
 
 def reordered(region: Region, arrange: Callable[[Region], Sequence[Op]]) -> Region:

@@ -1,11 +1,21 @@
 """Copying a region through a builder, which is the frame of most passes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from clef.hypergraph.builder import Builder, Wires
-from clef.hypergraph.graph import Kind, Op, Region, Wire
+from clef.hypergraph.graph import Function, Hypergraph, JointFact, Kind, Op, Region, Wire
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.types import Type
+
+
+def with_bodies(graph: Hypergraph, body_of: Callable[[Function], Region]) -> Hypergraph:
+    functions = tuple(replace(each, body=body_of(each)) for each in graph.functions)
+    return replace(graph, functions=functions)
+
+
+def renamed_facts(graph: Hypergraph, names: Mapping[Wire, Wire]) -> tuple[JointFact, ...]:
+    return tuple(f._replace(members=tuple(names.get(w, w) for w in f.members)) for f in graph.facts)
 
 
 def renamed(region: Region, names: dict[Wire, Wire]) -> Region:

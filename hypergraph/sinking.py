@@ -7,6 +7,7 @@ from functools import partial
 
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.order import reordered
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
 # Below this cost, running the work anyway is cheaper than a branch that may be mispredicted.
@@ -16,8 +17,7 @@ type _Arm = tuple[Op, int]
 
 
 def sink(graph: Hypergraph, least: float = _WORTH_A_BRANCH) -> Hypergraph:
-    functions = tuple(replace(each, body=sunk(each.body, least)) for each in graph.functions)
-    return replace(graph, functions=functions)
+    return with_bodies(graph, lambda each: sunk(each.body, least))
 
 
 def sunk(body: Region, least: float) -> Region:

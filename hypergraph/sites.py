@@ -6,6 +6,7 @@ from dataclasses import replace
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import DENSE
 from clef.hypergraph.order import reordered
+from clef.hypergraph.rewriter import with_bodies
 
 REALIZATION = "realization"
 # Why a site does not have the realization that was asked for.
@@ -40,5 +41,4 @@ def annotated(graph: Hypergraph, more: Mapping[Op, Mapping[str, object]]) -> Hyp
             for op in region.ops
         ]
 
-    functions = (replace(each, body=reordered(each.body, changed)) for each in graph.functions)
-    return replace(graph, functions=tuple(functions))
+    return with_bodies(graph, lambda each: reordered(each.body, changed))

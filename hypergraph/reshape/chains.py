@@ -5,7 +5,6 @@ only the short chains.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from clef.hypergraph.canonical import canonical
 from clef.hypergraph.estimate import Estimator
 from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import read_whole
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, with_bodies
 from clef.hypergraph.types import I64
 
 LONGEST_SHORT_CHAIN = 6
@@ -82,8 +81,7 @@ def better_orders(graph: Hypergraph, function: Function) -> Iterator[Order]:
 
 def reorder(graph: Hypergraph, orders: Sequence[Order]) -> Hypergraph:
     wanted = {each.chain.products[-1]: each for each in orders}
-    functions = (replace(f, body=_Reorderer(wanted).function(f.body)) for f in graph.functions)
-    return canonical(replace(graph, functions=tuple(functions)))
+    return canonical(with_bodies(graph, lambda each: _Reorderer(wanted).function(each.body)))
 
 
 class _Reorderer(Rewriter):

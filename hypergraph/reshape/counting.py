@@ -18,7 +18,7 @@ from clef.hypergraph.operations import LOOPS, READS, slots_of
 from clef.hypergraph.reshape.induction import Counter, Stepped, counters_in
 from clef.hypergraph.reshape.ranges import Conditions, Ranges
 from clef.hypergraph.reshape.statuses import always_zero, drop_idle_statuses
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, with_bodies
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
 # The attribute of a loop that runs when a guard is false. It is not offered again.
@@ -57,13 +57,11 @@ def offers(body: Region) -> dict[Op, int]:
 
 
 def count_loops(graph: Hypergraph, chosen: Container[Op]) -> Hypergraph:
-    functions = (
-        replace(each, body=_Versioner(_Function(each.body), chosen).function(each.body))
-        if any(op in chosen for op in each.body.walk())
-        else each
-        for each in graph.functions
-    )
-    return canonical(drop_idle_statuses(replace(graph, functions=tuple(functions))))
+    def versioned(body: Region) -> Region:
+        is_chosen = any(op in chosen for op in body.walk())
+        return _Versioner(_Function(body), chosen).function(body) if is_chosen else body
+
+    return canonical(drop_idle_statuses(with_bodies(graph, lambda each: versioned(each.body))))
 
 
 class _Nest:

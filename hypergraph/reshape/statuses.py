@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, slots_of
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, with_bodies
 from clef.hypergraph.types import I64
 
 
@@ -51,8 +50,7 @@ def always_zero(
 
 def drop_idle_statuses(graph: Hypergraph) -> Hypergraph:
     zero = always_zero(graph.walk(), (), {each.name: each.body for each in graph.functions})
-    functions = (replace(f, body=_Dropper(zero).function(f.body)) for f in graph.functions)
-    return replace(graph, functions=tuple(functions))
+    return with_bodies(graph, lambda each: _Dropper(zero).function(each.body))
 
 
 class _Dropper(Rewriter):

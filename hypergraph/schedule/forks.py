@@ -16,7 +16,7 @@ from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.order import layers, reordered
 from clef.hypergraph.procedures import Procedure, Word
 from clef.hypergraph.recursion import cycles
-from clef.hypergraph.rewriter import Rewriter, renamed
+from clef.hypergraph.rewriter import Rewriter, renamed, renamed_facts
 from clef.hypergraph.schedule import stealing
 from clef.hypergraph.schedule.stealing import TEAM
 from clef.hypergraph.types import I64
@@ -57,8 +57,7 @@ def group_forks(graph: Hypergraph) -> Hypergraph:
             arrange = partial(grouped, Versions(function.body, updates_of(graph)))
             function = replace(function, body=reordered(function.body, arrange))
         functions.append(function)
-    facts = (f._replace(members=tuple(names.get(w, w) for w in f.members)) for f in graph.facts)
-    return replace(graph, functions=tuple(functions), facts=tuple(facts))
+    return replace(graph, functions=tuple(functions), facts=renamed_facts(graph, names))
 
 
 def assign_forks(graph: Hypergraph) -> Hypergraph:

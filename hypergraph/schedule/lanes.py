@@ -1,12 +1,11 @@
 """Innermost independent loops on vector lanes: whole vectors first, then one under a mask."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, with_bodies
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
@@ -22,13 +21,11 @@ _CHAINS, _BRIEF_BODY = 4, 12
 
 
 def assign_lanes(graph: Hypergraph, target: Target) -> Hypergraph:
-    functions = tuple(
-        replace(each, body=_Vectoriser(target).function(each.body))
-        if any(op.attributes.get("independent") for op in each.body.walk())
-        else each
-        for each in graph.functions
-    )
-    return replace(graph, functions=functions)
+    def vectorised(body: Region) -> Region:
+        has_loops = any(op.attributes.get("independent") for op in body.walk())
+        return _Vectoriser(target).function(body) if has_loops else body
+
+    return with_bodies(graph, lambda each: vectorised(each.body))
 
 
 def _is_brief(body: Region) -> bool:

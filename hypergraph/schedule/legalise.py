@@ -4,10 +4,9 @@ Afterwards every operation that is left means the same here and there, on the op
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from clef.hypergraph.graph import Hypergraph, Op, Wire
-from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.rewriter import Rewriter, with_bodies
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.target import Target, c_name
 from clef.hypergraph.types import I1, Vector, element_of
@@ -19,8 +18,7 @@ _SHIFTS = ("shli", "shrsi", "shrui")
 
 
 def legalise(graph: Hypergraph, target: Target) -> Hypergraph:
-    functions = tuple(replace(f, body=Legaliser(target).function(f.body)) for f in graph.functions)
-    return replace(graph, functions=functions)
+    return with_bodies(graph, lambda each: Legaliser(target).function(each.body))
 
 
 class Legaliser(Rewriter):

@@ -11,18 +11,16 @@ from dataclasses import replace
 
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.types import REFERENCE, Scalar
 
 
 def place_counts(graph: Hypergraph) -> Hypergraph:
-    functions = (
-        replace(each, body=_Counter(each.body).region(each.body, ()))
-        if any(wire.type == REFERENCE for op in each.body.walk() for wire in op.outputs)
-        or any(wire.type == REFERENCE for wire in each.body.parameters)
-        else each
-        for each in graph.functions
-    )
-    return replace(graph, functions=tuple(functions))
+    def counted(body: Region) -> Region:
+        has_any = _references([*body.parameters, *body.definitions()])
+        return _Counter(body).region(body, ()) if has_any else body
+
+    return with_bodies(graph, lambda each: counted(each.body))
 
 
 def _references(wires: Sequence[Wire]) -> list[Wire]:

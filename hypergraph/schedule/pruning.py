@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clef.hypergraph.canonical import called_only
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
+from clef.hypergraph.rewriter import with_bodies
 
 _EFFECTS = {
     "store",
@@ -19,8 +20,7 @@ _EFFECTS = {
 
 
 def prune(graph: Hypergraph) -> Hypergraph:
-    functions = tuple(replace(each, body=_pruned(each.body, set())) for each in graph.functions)
-    return called_only(replace(graph, functions=functions))
+    return called_only(with_bodies(graph, lambda each: _pruned(each.body, set())))
 
 
 def _pruned(region: Region, used: set[Wire]) -> Region:

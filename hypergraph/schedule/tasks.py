@@ -6,7 +6,7 @@ from clef.hypergraph.estimate import Estimator, firing_together
 from clef.hypergraph.graph import PROGRAM, Hypergraph, JointFact, Kind, Op, Region, Wire
 from clef.hypergraph.order import layers
 from clef.hypergraph.recursion import callees
-from clef.hypergraph.rewriter import renamed
+from clef.hypergraph.rewriter import renamed, renamed_facts
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import State
 from clef.hypergraph.versions import Versions, updates_of
@@ -23,11 +23,8 @@ def group_tasks(graph: Hypergraph, target: Target) -> Hypergraph:
     grouper = _Grouper(graph, target)
     grouped = replace(program, body=grouper.region(program.body))
     functions = tuple(grouped if each is program else each for each in graph.functions)
-    facts = [
-        fact._replace(members=tuple(grouper.names.get(w, w) for w in fact.members))
-        for fact in graph.facts
-    ]
-    return replace(graph, functions=functions, facts=(*facts, *grouper.facts))
+    facts = (*renamed_facts(graph, grouper.names), *grouper.facts)
+    return replace(graph, functions=functions, facts=facts)
 
 
 class _Grouper:

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from clef.hypergraph.canonical import canonical
@@ -11,6 +10,7 @@ from clef.hypergraph.graph import PROGRAM, Function, Hypergraph, Op, Region, Wir
 from clef.hypergraph.modules import HELD, MEMORY, PARTIAL, TEXT
 from clef.hypergraph.operations import DENSE
 from clef.hypergraph.order import predecessors, reads_first, reordered
+from clef.hypergraph.rewriter import with_bodies
 from clef.hypergraph.schedule.legalise import Legaliser
 from clef.hypergraph.schedule.module.circuits import CircuitSpelling
 from clef.hypergraph.schedule.module.dense import DenseSpelling
@@ -22,21 +22,15 @@ _UNDEFINED_FOR_SOME = "divsi divui remsi remui shli shrsi shrui fptosi fptoui"
 
 
 def schedule(graph: Hypergraph, target: Target) -> Hypergraph:
-    graph = opened(graph)
-    guarded = (
-        each
-        if "ports" in each.attributes
-        else replace(each, body=_Guards(each.body, target).function(each.body))
-        for each in graph.functions
-    )
-    graph = reads_first(canonical(replace(graph, functions=tuple(guarded))))
-    ordered = (
-        replace(each, body=reordered(each.body, partial(_as_written, Versions(each.body, {}))))
-        for each in graph.functions
-    )
-    functions = {
-        each.name: each for each in closed(replace(graph, functions=(*ordered,))).functions
-    }
+    def guarded(function: Function) -> Region:
+        body = function.body
+        return body if "ports" in function.attributes else _Guards(body, target).function(body)
+
+    def ordered(function: Function) -> Region:
+        return reordered(function.body, partial(_as_written, Versions(function.body, {})))
+
+    graph = reads_first(canonical(with_bodies(opened(graph), guarded)))
+    functions = {each.name: each for each in closed(with_bodies(graph, ordered)).functions}
     whole = functions[PROGRAM].attributes
     flags = {(name, tuple(at)): flag for name, flag, places in whole["flags"] for at in places}
 
