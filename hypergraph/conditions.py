@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from clef.hypergraph.graph import Op, Wire
+from clef.hypergraph.operations import constant_of
 
 _NEGATED = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _MIRRORED = {"gt": "lt", "ge": "le"}
@@ -29,19 +30,14 @@ def conjuncts(
         op = definition.get(wire) if len(seen) < _MOST_PARTS else None
         if op and op.name == ("andi" if truth else "ori"):
             parts = [(each, truth) for each in op.inputs]
-        elif op and op.name == "xori" and _is(op.inputs[1], True, definition):
+        elif op and op.name == "xori" and constant_of(op.inputs[1], definition) == 1:
             parts = [(op.inputs[0], not truth)]
         else:
             parts = []
-            if not _is(wire, truth, definition):
+            if constant_of(wire, definition) != truth:
                 yield wire, truth
         pending += [each for each in dict.fromkeys(parts) if each not in seen]
         seen.update(parts)
-
-
-def _is(wire: Wire, truth: bool, definition: Mapping[Wire, Op]) -> bool:
-    op = definition.get(wire)
-    return op is not None and op.name == "constant" and op.attributes["value"] == truth
 
 
 def comparison_of(wire: Wire, truth: bool, definition: Mapping[Wire, Op]) -> Comparison | None:

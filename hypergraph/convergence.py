@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.operations import ops_in
 from clef.hypergraph.rewriter import with_bodies
 
 BARRIER = "gpu.barrier"
@@ -30,7 +31,7 @@ def convergent(graph: Hypergraph) -> Hypergraph:
 def check(region: Region, divergent: set[Wire]) -> None:
     """`divergent` gains the wires that may differ between the threads of a block."""
     for op in region.ops:
-        waits = any(each.name == BARRIER for each in Region((), (op,), ()).walk())
+        waits = any(each.name == BARRIER for each in ops_in(op))
         if waits and region.kind is not Kind.CONVERGENT:
             raise MalformedGraphError(
                 "a barrier is in a region that is not convergent", op.location

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Kind, Op, Region, Wire
-from clef.hypergraph.operations import UNORDERED, extents_of, slots_of
+from clef.hypergraph.operations import UNORDERED, constant_of, extents_of, slots_of
 from clef.hypergraph.order import reordered
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 
@@ -21,10 +21,7 @@ class Counted(NamedTuple):
 class CountedLoops:
     def __init__(self, body: Region) -> None:
         self._definition = body.definitions()
-        self._used = {wire for op in body.walk() for wire in op.reads} | {*body.results}
-        self._used.update(
-            wire for op in body.walk() for inner in op.regions for wire in inner.results
-        )
+        self._used = body.uses().keys()
         # For each operation that runs only if a count is above 0, that count.
         self._positive = {
             inner: test[0]
@@ -48,12 +45,8 @@ class CountedLoops:
         op = self._definition.get(wire)
         return op.inputs if op and name in (op.name, op.attributes.get("predicate")) else ()
 
-    def _value(self, wire: Wire) -> int | None:
-        op = self._definition.get(wire)
-        return op.attributes["value"] if op and op.name == "constant" else None
-
     def _is(self, wire: Wire, value: int) -> bool:
-        return self._value(wire) == value
+        return constant_of(wire, self._definition) == value
 
     def _conditions(self, wire: Wire) -> Iterator[Wire]:
         """What must all hold for `wire` to, with a status standing for its being 0."""
@@ -118,7 +111,9 @@ class CountedLoops:
             return None
         (index, count), body, slots = bound, loop.regions[0], [*slots_of(loop)]
         status, *others = self._conditions(body.results[0])
-        entered = self._positive.get(loop) is count or (self._value(count) or 0) > 0
+        entered = (
+            self._positive.get(loop) is count or (constant_of(count, self._definition) or 0) > 0
+        )
         reports = [slot for slot in slots if slot[2] is status and slot[1] not in self._used]
         if not entered or len(others) != 1 or len(reports) != 1 or slots[index][3] in self._used:
             return None

@@ -14,7 +14,7 @@ from clef.hypergraph import objects
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.objects import blank, construct, field
-from clef.hypergraph.operations import CROSSING
+from clef.hypergraph.operations import CROSSING, ops_in, states_in, values_in
 from clef.hypergraph.rewriter import Rewriter, renamed_facts
 from clef.hypergraph.suspensions import Suspensions, held_type, is_coroutine
 from clef.hypergraph.types import I64, REFERENCE, TURN, Array, State, Type, parse_type
@@ -47,14 +47,6 @@ def as_machines(graph: Hypergraph) -> Hypergraph:
         names |= rewriter.made
     functions += machines.dispatchers.values()
     return replace(graph, functions=tuple(functions), facts=renamed_facts(graph, names))
-
-
-def _states(wires: Wires) -> list[Wire]:
-    return [wire for wire in wires if isinstance(wire.type, State)]
-
-
-def _values(wires: Wires) -> list[Wire]:
-    return [wire for wire in wires if not isinstance(wire.type, State)]
 
 
 class _Machines:
@@ -105,7 +97,7 @@ class _Machines:
 
         def call(member: Function, states: Wires, record: Wire) -> Wires:
             current = {wire.type: wire for wire in states}
-            own = [w.type for w in _states(member.body.parameters) if w.type != TURN]
+            own = [w.type for w in states_in(member.body.parameters) if w.type != TURN]
             status, *outputs = builder.add(
                 "call",
                 [*(current[type_] for type_ in own), record],
@@ -180,7 +172,7 @@ class _Resumer(_Plain):
 
     def function(self, body: Region) -> Region:
         builder = self.builder
-        for wire in _states(body.parameters):
+        for wire in states_in(body.parameters):
             self._states[wire.type] = (
                 builder.add("origin", (), [TURN])[0]
                 if wire.type == TURN
@@ -190,7 +182,7 @@ class _Resumer(_Plain):
         self._held = {wire: self._restored(wire) for wire in self._layout.initial}
         number = field(builder, self._record, [I64, *self._layout.slots], 0)
         self._outcome = [number, *(blank(builder, each) for each in (REFERENCE, *self._yields))]
-        status, *results = self._run(body, _values(body.results))
+        status, *results = self._run(body, values_in(body.results))
         states = [wire for wire in self._states.values() if wire.type != TURN]
         status = builder.select(self._is(_RUNNING), status, 0)
         return builder.root.close([status, *states, *self._outcome, *results])
@@ -264,7 +256,7 @@ class _Resumer(_Plain):
         segment = Region((), ops, tuple(later))
         self.new.update({wire: self._fetched(wire) for wire in segment.captures})
         values = self.inline(segment, [])
-        self._states.update((w.type, self.new[w]) for op in ops for w in _states(op.outputs))
+        self._states.update((w.type, self.new[w]) for op in ops for w in states_in(op.outputs))
         return [*map(self._packed, values)]
 
     def _numbers_in(self, ops: Iterator[Op]) -> Wire:
@@ -274,23 +266,23 @@ class _Resumer(_Plain):
         return builder.compare("ult", offset, len(numbers))
 
     def _suspending(self, op: Op) -> None:
-        inside = self._numbers_in(Region((), (op,), ()).walk())
+        inside = self._numbers_in(ops_in(op))
         build = {"branch": self._branch, "loop": self._loop}.get(op.name, self._point)
         is_active = self.builder.any_of(self._is(_RUNNING), inside)
-        self._or_restored(is_active, _values(op.outputs), partial(build, op))
+        self._or_restored(is_active, values_in(op.outputs), partial(build, op))
 
     def _branch(self, op: Op) -> Wires:
         sought = self._numbers_in(op.regions[0].walk())
         condition = self.builder.select(self._is(_RUNNING), self._fetched(op.inputs[0]), sought)
-        arms = (partial(self._run, arm, _values(arm.results)) for arm in op.regions)
+        arms = (partial(self._run, arm, values_in(arm.results)) for arm in op.regions)
         return self._choose(condition, *arms)
 
     def _loop(self, op: Op) -> Wires:
         builder, body, states = self.builder, op.regions[0], [*self._states]
-        parameters = _values(body.parameters)
+        parameters = values_in(body.parameters)
         initial = builder.branch(
             self._is(_RUNNING),
-            lambda: self._passed(_values(op.inputs)),
+            lambda: self._passed(values_in(op.inputs)),
             lambda: [*map(self._restored, parameters)],
         )
         inputs = [*self._states.values(), *self._outcome, *initial]
@@ -298,7 +290,7 @@ class _Resumer(_Plain):
 
         def iteration(*slots: Wire) -> Wires:
             self._held.update(zip(parameters, self._received(states, slots), strict=True))
-            again, *following = self._run(body, _values(body.results))
+            again, *following = self._run(body, values_in(body.results))
             again = builder.all_of(self._is(_RUNNING), again)
             return [again, *self._states.values(), *self._outcome, *following]
 
@@ -309,9 +301,9 @@ class _Resumer(_Plain):
     def _point(self, op: Op) -> Wires:
         """After a failure it does nothing."""
         builder, is_running = self.builder, self._is(_RUNNING)
-        status, *given = map(self._fetched, _values(op.inputs))
+        status, *given = map(self._fetched, values_in(op.inputs))
         status = builder.select(is_running, status, 0)
-        blanks = [status, *(blank(builder, held_type(w)) for w in _values(op.outputs)[1:])]
+        blanks = [status, *(blank(builder, held_type(w)) for w in values_in(op.outputs)[1:])]
 
         def stop(mode: int, record: Wire, handed: Wires) -> Wires:
             self._outcome = [builder.constant(mode), record, *handed]

@@ -6,10 +6,12 @@ anything; `*` repeats the letter before it. An operation consumes a state if it 
 and otherwise only reads it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.scalars import Number
+from clef.hypergraph.types import State
 
 
 class Signature(NamedTuple):
@@ -205,6 +207,24 @@ def unwrapped(effect: Op) -> Op:
     }
     name = effect.attributes["operation"]
     return Op(name, effect.inputs[1:], effect.outputs[1:], attributes, (), effect.location)
+
+
+def ops_in(op: Op) -> Iterator[Op]:
+    """The operation itself, and then those at any depth in it."""
+    return Region((), (op,), ()).walk()
+
+
+def states_in(wires: Iterable[Wire]) -> list[Wire]:
+    return [wire for wire in wires if isinstance(wire.type, State)]
+
+
+def values_in(wires: Iterable[Wire]) -> list[Wire]:
+    return [wire for wire in wires if not isinstance(wire.type, State)]
+
+
+def constant_of(wire: Wire, definition: Mapping[Wire, Op]) -> Number | None:
+    op = definition.get(wire)
+    return op.attributes["value"] if op and op.name == "constant" else None
 
 
 def extents_of(op: Op, position: int) -> Sequence[Wire]:

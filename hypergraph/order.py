@@ -8,8 +8,9 @@ from functools import partial
 
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Hypergraph, Kind, Op, Region, Wire
+from clef.hypergraph.operations import states_in
 from clef.hypergraph.rewriter import with_bodies
-from clef.hypergraph.types import Array, State
+from clef.hypergraph.types import Array
 from clef.hypergraph.versions import Versions, updates_of
 
 
@@ -79,7 +80,7 @@ def _state_readers(ops: Sequence[Op]) -> Iterator[tuple[int, list[int]]]:
     """A state cannot be copied, so its consumer must follow its readers."""
     users: dict[Wire, list[int]] = defaultdict(list)
     for at, op in enumerate(ops):
-        for wire in dict.fromkeys(wire for wire in op.reads if isinstance(wire.type, State)):
+        for wire in dict.fromkeys(states_in(op.reads)):
             users[wire].append(at)
     for state, places in users.items():
         for consumer in (at for at in places if len(places) > 1 and _consumes(ops[at], state)):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import PROGRAM, Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import DENSE, LOOPS
+from clef.hypergraph.operations import DENSE, LOOPS, ops_in
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.types import I1, I64, Scalar
 
@@ -40,7 +40,7 @@ def _waiting_only_for_a_status(body: Region) -> set[Op]:
             is_loop = [each.name for each in arm.ops] == ["loop"]
             if is_loop and depth(op.inputs) > depth(arm.captures):
                 candidates.append(op)
-        has_loop = any(each.name == "loop" for each in Region((), (op,), ()).walk())
+        has_loop = any(each.name == "loop" for each in ops_in(op))
         loops_before.update(dict.fromkeys(op.outputs, depth(op.reads) + has_loop))
     return {op for op in candidates if _has_brief_iterations(op.regions[1].ops[0])}
 

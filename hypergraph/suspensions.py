@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from clef.hypergraph.graph import Function, Op, Region, Wire
-from clef.hypergraph.operations import SUSPENDING
+from clef.hypergraph.operations import SUSPENDING, values_in
 from clef.hypergraph.types import REFERENCE, Array, State, Type
 
 
@@ -40,7 +40,7 @@ class Suspensions:
         self.points: list[Point] = []
         self._look_back(body, set())
         self.points.reverse()
-        self.arguments = [wire for wire in body.parameters if not isinstance(wire.type, State)]
+        self.arguments = values_in(body.parameters)
         used = {*body.results, *(wire for op in body.ops for wire in op.reads)}
         self.initial = tuple(wire for wire in self.arguments if wire in used)
         self.slots: list[Type] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Function, Op, Region, Wire
 from clef.hypergraph.objects import blank
-from clef.hypergraph.operations import SUSPENDING
+from clef.hypergraph.operations import SUSPENDING, states_in, values_in
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.types import I1, TURN, State
 
@@ -19,13 +19,13 @@ def is_immediate(coroutine: Function) -> bool:
 
 def received(op: Op) -> list[Wire]:
     """The results of what an `await` waited for."""
-    return [wire for wire in op.outputs[1:] if not isinstance(wire.type, State)]
+    return values_in(op.outputs[1:])
 
 
 def endings(region: Region, results: Wires) -> Iterator[tuple[Op, list[Wire]]]:
     """Each `await` after which nothing can fail or have an effect, and what is then returned."""
     op = next((each for each in region.ops if results[0] in each.outputs), None)
-    states = [wire for wire in results if isinstance(wire.type, State)]
+    states = states_in(results)
     if op and op.name == "await" and set(op.outputs).issuperset([results[0], *states]):
         yield op, [wire for wire in results[1:] if wire not in states]
     for arm in op.regions if op and op.name == "branch" else ():

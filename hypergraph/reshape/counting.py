@@ -14,7 +14,7 @@ from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.canonical import canonical
 from clef.hypergraph.conditions import comparison_of
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
-from clef.hypergraph.operations import LOOPS, READS, slots_of
+from clef.hypergraph.operations import LOOPS, READS, constant_of, slots_of
 from clef.hypergraph.reshape.induction import Counter, Stepped, counters_in
 from clef.hypergraph.reshape.ranges import Conditions, Ranges
 from clef.hypergraph.reshape.statuses import always_zero, drop_idle_statuses
@@ -44,9 +44,12 @@ def offers(body: Region) -> dict[Op, int]:
 
         @cache
         def stand_in(wire: Wire, builder: Builder = builder) -> Wire:
-            if (op := function.definition.get(wire)) and op.name == "constant":
-                return builder.constant(op.attributes["value"], wire.type)
-            return builder.parameter(wire.type)
+            known = constant_of(wire, function.definition)
+            return (
+                builder.parameter(wire.type)
+                if known is None
+                else builder.constant(known, wire.type)
+            )
 
         nest = _Nest(function, loop, builder, stand_in)
         if (truth := builder.constants.get(nest.guard)) != 0 and (

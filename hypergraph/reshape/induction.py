@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clef.hypergraph.conditions import Comparison, comparison_of, conjuncts
 from clef.hypergraph.graph import Kind, Op, Region, Wire
-from clef.hypergraph.operations import SUSPENDING, slots_of
+from clef.hypergraph.operations import SUSPENDING, constant_of, slots_of
 from clef.hypergraph.types import I64
 
 _LARGEST_STEP = 1 << 16
@@ -49,11 +49,6 @@ def counters_in(body: Region, definition: Mapping[Wire, Op]) -> dict[Op, Counter
     return found
 
 
-def _constant(wire: Wire, definition: Mapping[Wire, Op]) -> int | None:
-    op = definition.get(wire)
-    return op.attributes["value"] if op and op.name == "constant" else None
-
-
 def _stepped(loop: Op, definition: Mapping[Wire, Op]) -> Iterator[Stepped]:
     outer = set(loop.regions[0].captures)
     for slot in slots_of(loop):
@@ -62,7 +57,7 @@ def _stepped(loop: Op, definition: Mapping[Wire, Op]) -> Iterator[Stepped]:
         if not op or op.name not in ("addi", "subi") or parameter.type is not I64:
             continue
         first, step = op.inputs[:: -1 if op.name == "addi" and op.inputs[1] is parameter else 1]
-        amount = _constant(step, definition)
+        amount = constant_of(step, definition)
         if first is parameter and amount and abs(amount) <= _LARGEST_STEP:
             yield Stepped(*slot, amount if op.name == "addi" else -amount)
         elif first is parameter and op.name == "addi" and step in outer:

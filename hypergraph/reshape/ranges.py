@@ -7,6 +7,7 @@ from clef.hypergraph.affine import operands_first
 from clef.hypergraph.builder import Builder
 from clef.hypergraph.dependence import SMALL_STRIDE
 from clef.hypergraph.graph import Op, Wire
+from clef.hypergraph.operations import constant_of
 from clef.hypergraph.reshape.induction import Counter, Stepped
 
 _LONGEST_COUNT = 1 << 40
@@ -124,9 +125,8 @@ class Ranges:
     def countable(self, counter: Counter) -> Conditions | None:
         """What must hold for the distance from the start to the bound to give the count."""
         least = counter.slot.initial if counter.step > 0 else counter.bound
-        op = self._definition.get(least)
         # From a natural number, no distance overflows.
-        is_near = op and op.name == "constant" and op.attributes["value"] >= 0
+        is_near = (known := constant_of(least, self._definition)) is not None and known >= 0
         if is_near and counter.is_entered and abs(counter.step) == 1 and not counter.inclusive:
             return ()
         found = self._ends(counter) if is_near and counter.step > 0 else self._counted(counter)

@@ -13,7 +13,7 @@ from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.estimate import firing_together, independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.objects import layout_of
-from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, STRIPS, WRITES, slots_of
+from clef.hypergraph.operations import CROSSING, LOOPS, OUTSIDE, STRIPS, WRITES, slots_of, values_in
 from clef.hypergraph.schedule import (
     compression,
     maps,
@@ -236,7 +236,7 @@ class _Buffers(Nests):
             for wire, stored in zip(op.outputs, compression.compress(self, op), strict=True):
                 self._give(wire, stored)
         elif op.name in ("construct", "share"):
-            fields = [wire for wire in op.inputs if not isinstance(wire.type, State)]
+            fields = values_in(op.inputs)
             last = {wire: at for at, wire in enumerate(fields)}
             sent = [e for at, w in enumerate(fields) for e in self._send(w, needed=at < last[w])]
             layout = {

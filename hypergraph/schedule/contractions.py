@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.operations import constant_of
 from clef.hypergraph.schedule import memory, products
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests, cone
@@ -16,10 +17,8 @@ _PRODUCT_OF = {"addf": "mulf", "addi": "muli"}
 def lower(nests: Nests, op: Op, reduction: Op, result: Stored) -> bool:
     """It must sum products over one axis; its own axes are stacks, then rows, then columns."""
     builder, body, inner = nests.builder, op.regions[0], reduction.regions[0]
-    term, start = (
-        nests.dependences.definition.get(w) for w in (*inner.results, reduction.inputs[0])
-    )
-    is_sum = start and start.name == "constant" and start.attributes["value"] == 0
+    definition = nests.dependences.definition
+    term, is_sum = definition.get(*inner.results), constant_of(reduction.inputs[0], definition) == 0
     if not (is_sum and term in inner.ops and len(inner.parameters) == 1):
         return False
     if term.name != _PRODUCT_OF.get(reduction.attributes["combine"]) or term.output.type is I1:

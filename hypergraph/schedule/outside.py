@@ -2,11 +2,11 @@
 
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Wire
-from clef.hypergraph.operations import INPUT_BYTES, SCIENTIFIC_BYTES
+from clef.hypergraph.operations import INPUT_BYTES, SCIENTIFIC_BYTES, values_in
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
-from clef.hypergraph.types import F32, I8, I32, I64, Buffer, State
+from clef.hypergraph.types import F32, I8, I32, I64, Buffer
 
 _POLLIN = 1
 
@@ -21,7 +21,7 @@ def lower(nests: Nests, op: Op) -> Stored | None:
             builder, name, [text, builder.constant(0)], op.output.type, pointers=(0, 1)
         )
         return None
-    values = nests[[wire for wire in op.inputs if not isinstance(wire.type, State)]]
+    values = nests[values_in(op.inputs)]
     match op.name:
         case "write":
             write(builder, op.attributes.get("stream", 1), op.attributes["format"], values)

@@ -11,6 +11,7 @@ from functools import partial
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.operations import ops_in
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
 from clef.hypergraph.schedule.devices import Gpu
@@ -67,9 +68,7 @@ class _Grids(Rewriter):
         if op.name == "for" and not self._is_inside and is_for_the_gpu(op) and self._fits(op):
             return self._launch(op)
         # The host's threads and lanes are not for a kernel's loops, nor for those that launch one.
-        if op.name == "for" and (
-            self._is_inside or any(map(is_for_the_gpu, Region((), (op,), ()).walk()))
-        ):
+        if op.name == "for" and (self._is_inside or any(map(is_for_the_gpu, ops_in(op)))):
             return super().rewrite(replace(op, attributes={}))
         outer, self._is_inside = self._is_inside, self._is_inside or op.name == GRID
         outputs = super().rewrite(op)

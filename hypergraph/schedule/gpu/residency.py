@@ -4,11 +4,12 @@ A buffer that a kernel uses gets a twin on the device, for the rest of the regio
 and a word that says which of the two is stale. So data stays on the device between kernels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Function, Op, Region, Wire
+from clef.hypergraph.operations import ops_in
 from clef.hypergraph.rewriter import Rewriter
 from clef.hypergraph.schedule.gpu.blocks import EXTENT, GRID
 from clef.hypergraph.schedule.heap import as_word, from_word
@@ -24,16 +25,12 @@ class _Twin(NamedTuple):
     stale: Wire  # a buffer of one word
 
 
-def _walk(op: Op) -> Iterator[Op]:
-    return Region((), (op,), ()).walk()
-
-
 def _may_write(op: Op, buffer: Wire) -> bool:
     """A buffer that is handed on may be written under another name."""
     return any(
         (each.name != "load" and buffer in each.inputs)
         or any(buffer in region.results for region in each.regions)
-        for each in _walk(op)
+        for each in ops_in(op)
     )
 
 
@@ -55,7 +52,7 @@ class Residency(Rewriter):
             self.builder.location = op.location
             if op.name == EXTENT:
                 continue
-            used = [w for e in _walk(op) if e.name == GRID for w in e.regions[0].captures]
+            used = [w for e in ops_in(op) if e.name == GRID for w in e.regions[0].captures]
             for buffer in dict.fromkeys(used):
                 if isinstance(buffer.type, Buffer) and buffer in own and buffer not in self._twins:
                     self._make_twin(buffer, _NEITHER if buffer in unset else _ON_DEVICE)

@@ -14,9 +14,9 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.errors import Refusal
 from clef.hypergraph.graph import NOWHERE, Function, Kind, Op, Region, Wire
 from clef.hypergraph.modules import KEPT, PARTIAL, TEXT, literal, shape_in, tensor_text
-from clef.hypergraph.operations import FEEDBACK
+from clef.hypergraph.operations import FEEDBACK, values_in
 from clef.hypergraph.scalars import IN_MATH, SCALAR_OPERATIONS, Number
-from clef.hypergraph.types import I64, Array, Foreign, State
+from clef.hypergraph.types import I64, Array, Foreign
 
 type Block = Callable[[str, Sequence[Wire], "Spelling | None"], Region]
 
@@ -24,10 +24,6 @@ type Block = Callable[[str, Sequence[Wire], "Spelling | None"], Region]
 def text_of(value: Wire) -> str:
     assert isinstance(value.type, Foreign)
     return value.type.text
-
-
-def values_in(wires: Wires) -> list[Wire]:
-    return [wire for wire in wires if not isinstance(wire.type, State)]
 
 
 def listed(prefix: str, count: int, start: int = 0) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from clef.hypergraph.graph import Op, Region, Wire
-from clef.hypergraph.operations import LOOPS, READS, WRITES
+from clef.hypergraph.graph import Op, Wire
+from clef.hypergraph.operations import LOOPS, READS, WRITES, ops_in
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule.gpu.products import tile_depth
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
@@ -26,7 +26,7 @@ def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | No
             return "its tiles do not fit in a block's shared memory"
     if op.name != "for" and not op.regions[0].parameters:
         return "it has one element"
-    for each in Region((), (op,), ()).walk():
+    for each in ops_in(op):
         wires = (*each.inputs, *each.outputs)
         if any(isinstance(w.type, State) or item_of(w.type) == REFERENCE for w in wires):
             return f"line {each.location.line} has an effect, or uses an object"
