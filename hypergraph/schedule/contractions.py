@@ -1,8 +1,5 @@
 """Maps that are matrix products, or stacks of them, as `einsum` and `@` on many axes make."""
 
-from collections.abc import Sequence
-
-from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import constant_of
 from clef.hypergraph.schedule import memory, products
@@ -39,7 +36,7 @@ def lower(nests: Nests, op: Op, reduction: Op, result: Stored) -> bool:
         def side(region: Region, first: int, end: int) -> Side:
             def element(own: Wire, step: Wire) -> Wire:
                 at = [*stack, *[builder.constant(0)] * (len(extents) - rows), step]
-                at[first:end] = _unravelled(builder, own, extents[first:end])
+                at[first:end] = memory.unravelled(builder, own, extents[first:end])
                 return nests.at_point(region, at)[0]
 
             own = max(_axes(region) & {*range(first, end)})
@@ -60,11 +57,3 @@ def lower(nests: Nests, op: Op, reduction: Op, result: Stored) -> bool:
 def _axes(side: Region) -> set[int]:
     uses = side.uses()
     return {axis for axis, index in enumerate(side.parameters) if uses[index]}
-
-
-def _unravelled(builder: Builder, position: Wire, extents: Sequence[Wire]) -> Wires:
-    at = []
-    for extent in reversed(extents[1:]):
-        at.append(builder.scalar("remui", position, extent))
-        position = builder.scalar("divui", position, extent)
-    return [position, *reversed(at)]

@@ -108,9 +108,25 @@ def loaded_as(builder: Builder, wire: Wire, type_: Type) -> Wire:
     return builder.compare("ne", wire, 0) if type_ is I1 else wire
 
 
+def load_as(builder: Builder, array: Stored, at: Wires, type_: Type) -> Wire:
+    return loaded_as(builder, load(builder, array, at), type_)
+
+
+def as_stored(builder: Builder, value: Wire) -> Wire:
+    return builder.scalar("extui", value, to=I8) if value.type is I1 else value
+
+
 def store(builder: Builder, array: Stored, at: Wires, value: Wire) -> None:
-    value = builder.scalar("extui", value, to=I8) if value.type is I1 else value
-    builder.add("store", [value, array.buffer, position(builder, array, at)])
+    builder.add("store", [as_stored(builder, value), array.buffer, position(builder, array, at)])
+
+
+def unravelled(builder: Builder, number: Wire, extents: Wires) -> list[Wire]:
+    """The point with this number in row-major order."""
+    at: list[Wire] = []
+    for extent in reversed(extents[1:]):
+        at.insert(0, builder.scalar("remui", number, extent))
+        number = builder.scalar("divui", number, extent)
+    return [number, *at][: len(extents)]
 
 
 def each_point(
@@ -141,12 +157,17 @@ def each_point(
     nest(0)
 
 
-def copy(builder: Builder, source: Stored, destination: Stored) -> None:
-    each_point(
-        builder,
-        source.extents,
-        lambda at: store(builder, destination, at, load(builder, source, at)),
-    )
+def copy(
+    builder: Builder, source: Stored, destination: Stored, *, independent: bool = True
+) -> None:
+    def move(at: Wires) -> None:
+        store(builder, destination, at, load(builder, source, at))
+
+    each_point(builder, source.extents, move, independent=independent)
+
+
+def fill(builder: Builder, array: Stored, value: Wire) -> None:
+    each_point(builder, array.extents, lambda at: store(builder, array, at, value))
 
 
 def free(builder: Builder, array: Stored) -> None:

@@ -38,8 +38,7 @@ class Reductions:
     streams: int = STREAMS
 
     def _load(self, point: Wires) -> Wire:
-        loaded = memory.load(self.builder, self.result, self.place(point))
-        return memory.loaded_as(self.builder, loaded, self.type)
+        return memory.load_as(self.builder, self.result, self.place(point), self.type)
 
     def _store(self, point: Wires, value: Wire) -> None:
         memory.store(self.builder, self.result, self.place(point), value)

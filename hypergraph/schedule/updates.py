@@ -27,8 +27,9 @@ def update(nests: Nests, op: Op, destination: Stored) -> None:
     def write(at: list[Wire]) -> None:
         nests.new.update(zip(body.parameters, at, strict=True))
         for each, (array, indices) in saved.items():
-            value = memory.load(builder, array, nests[indices])
-            nests.new[each.output] = memory.loaded_as(builder, value, each.output.type)
+            nests.new[each.output] = memory.load_as(
+                builder, array, nests[indices], each.output.type
+            )
         *coordinates, value = nests.at_point(remaining, at)
         memory.store(builder, destination, coordinates, value)
 

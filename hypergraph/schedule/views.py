@@ -23,13 +23,10 @@ def lower(nests: Nests, op: Op) -> None:
         (nests.new[op.output],) = nests.rewrite(op)
     elif op.name == "peek":
         vector = _vector(nests, op, op.inputs[1], op.output.type)
-        value = memory.load(builder, vector, nests[op.inputs[2:]])
-        nests.new[op.output] = memory.loaded_as(builder, value, op.output.type)
+        nests.new[op.output] = memory.load_as(builder, vector, nests[op.inputs[2:]], op.output.type)
     elif op.name == "poke":
-        vector, (at, value) = (
-            _vector(nests, op, op.inputs[1], op.inputs[3].type),
-            nests[op.inputs[2:]],
-        )
+        vector = _vector(nests, op, op.inputs[1], op.inputs[3].type)
+        at, value = nests[op.inputs[2:]]
         is_inside = builder.compare("ult", at, vector.extents[0])
         builder.branch(is_inside, lambda: memory.store(builder, vector, [at], value))
 

@@ -18,7 +18,7 @@ from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.realize.tensor_calls import as_precise, total_type
-from clef.hypergraph.types import I1, I8, I64, Scalar, Type, element_of
+from clef.hypergraph.types import I64, Scalar, Type, element_of
 
 # What a body makes of the values that its loops carry.
 type Step = Callable[..., Wires | None]
@@ -110,8 +110,7 @@ class AffineFunction(Nests):
         return memory.loaded_as(self.builder, value, type_)
 
     def store(self, array: Stored, at: Wires, value: Wire) -> None:
-        value = self.builder.scalar("extui", value, to=I8) if value.type is I1 else value
-        self._access("affine.store", [value], array, at, [])
+        self._access("affine.store", [memory.as_stored(self.builder, value)], array, at, [])
 
     def rewrite(self, op: Op) -> Sequence[Wire]:
         if op in self._saved:

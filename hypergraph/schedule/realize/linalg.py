@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import READS
@@ -113,15 +113,7 @@ def _contract(nests: Nests, op: Op, destination: Stored) -> None:
         for array in computed:
             memory.free(builder, array)
 
-    unless_empty(builder, extents, product, lambda: _store_everywhere(builder, destination, zero))
-
-
-def _store_everywhere(builder: Builder, array: Stored, value: Wire) -> None:
-    memory.each_point(builder, array.extents, lambda at: memory.store(builder, array, at, value))
-
-
-def _as_stored(builder: Builder, value: Wire) -> Wire:
-    return builder.scalar("extui", value, to=I8) if value.type is I1 else value
+    unless_empty(builder, extents, product, lambda: memory.fill(builder, destination, zero))
 
 
 class _Function(Nests):
@@ -184,7 +176,7 @@ def _named(
 ) -> None:
     function = _Function(nests, Region((), (), ()))
     builder = function.builder
-    inputs = [_as_stored(builder, function.take(each)) for each in operands]
+    inputs = [memory.as_stored(builder, function.take(each)) for each in operands]
     function.finish(
         destination, initial, lambda out: builder.add(name, [*inputs, out], [out.type], attributes)
     )
@@ -244,7 +236,7 @@ class _Site:
 
         def with_no_points() -> None:
             if initial:
-                _store_everywhere(builder, destination.stored, initial)
+                memory.fill(builder, destination.stored, initial)
 
         write = partial(self._write, destination, initial, own)
         unless_empty(builder, [*self._extents.values()], write, with_no_points)
@@ -315,7 +307,7 @@ class _Site:
                 total = memory.loaded_as(builder, elements[-1], value.type)
                 term = as_precise(builder, value, total.type)
                 value = builder.scalar(self.reduction.attributes["combine"], total, term)
-            return [_as_stored(builder, value)]
+            return [memory.as_stored(builder, value)]
 
         def generic(out: Wire) -> Wires:
             region = builder.region([element_of(each.type) for each in (*inputs, out)], point)

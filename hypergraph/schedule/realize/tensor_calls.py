@@ -69,7 +69,9 @@ def call(
     attributes = {"callee": name, "types": types, "in_place": dialect == "linalg"}
     builder.add("tensor.call", inputs, (), attributes)
     is_copy, written = staged[-1]
-    builder.branch(is_copy, lambda: _copy(builder, written, destination.stored))
+    builder.branch(
+        is_copy, lambda: memory.copy(builder, written, destination.stored, independent=False)
+    )
     for is_copy, stored in staged:
         builder.branch(is_copy, partial(memory.free, builder, stored))
 
@@ -85,15 +87,8 @@ def _ascending(nests: Nests, view: View) -> tuple[Wire, Stored]:
 
     def copied() -> Wires:
         copy = memory.allocate(builder, item_of(stored.buffer.type), stored.extents, nests.target)
-        _copy(builder, stored, copy)
+        memory.copy(builder, stored, copy, independent=False)
         return layout(copy)
 
     buffer, offset, *strides = builder.branch(descends, copied, lambda: layout(stored))
     return descends, Stored(buffer, offset, stored.extents, tuple(strides))
-
-
-def _copy(builder: Builder, source: Stored, destination: Stored) -> None:
-    def move(at: Wires) -> None:
-        memory.store(builder, destination, at, memory.load(builder, source, at))
-
-    memory.each_point(builder, source.extents, move, independent=False)

@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from clef.hypergraph.builder import Builder, Wires
+from clef.hypergraph.builder import Wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import READS, WRITES
 from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
-from clef.hypergraph.schedule.memory import Stored
+from clef.hypergraph.schedule.memory import Stored, unravelled
 from clef.hypergraph.schedule.nests import Nests
 from clef.hypergraph.schedule.spatial.cores import product_side
 from clef.hypergraph.schedule.spatial.designs import design, host_shapes
@@ -58,7 +58,7 @@ def lower(nests: Nests, op: Op, destination: Stored | None) -> Wire | None:
     if destination is None:
         cell = memory.allocate(builder, item_of(op.output.type), (), nests.target)
         host.fold(cell)
-        total = memory.loaded_as(builder, memory.load(builder, cell, ()), op.output.type)
+        total = memory.load_as(builder, cell, (), op.output.type)
         memory.free(builder, cell)
         return total
     if op.name == "contract":
@@ -86,15 +86,6 @@ def _reads_what_it_wrote(nests: Nests, op: Op, destination: Stored) -> bool:
         for read in body.ops
         if read.name in READS and read.inputs[0] is array
     )
-
-
-def _unravelled(builder: Builder, number: Wire, extents: Wires) -> list[Wire]:
-    """The point with this number in row-major order."""
-    at: list[Wire] = []
-    for extent in reversed(extents[1:]):
-        at.insert(0, builder.scalar("remui", number, extent))
-        number = builder.scalar("divui", number, extent)
-    return [number, *at][: len(extents)]
 
 
 class _Host:
@@ -171,8 +162,8 @@ class _Host:
             memory.store(builder, row, at, value)
 
     def _result(self, slot: Wire, lane: Wire) -> Wire:
-        value = memory.load(self._builder, self._buffers[-1], [slot, lane])
-        return memory.loaded_as(self._builder, value, self._stages[-1].value.type)
+        type_ = self._stages[-1].value.type
+        return memory.load_as(self._builder, self._buffers[-1], [slot, lane], type_)
 
     def _pack(self, slot: Wire, outer: Wires, block: Wire) -> None:
         builder, work, size = self._builder, work_of(self._op), self._grid.block
@@ -182,7 +173,7 @@ class _Host:
 
         def lane(k: Wire) -> None:
             number = builder.plus(builder.times(block, size), k)
-            at = [*outer, *_unravelled(builder, number, inner)]
+            at = [*outer, *unravelled(builder, number, inner)]
             real = builder.compare("slt", number, builder.times(*inner))
             self._put(self._rows, [slot, k], real, lambda: self._at(work.body, feeds, at))
 
@@ -190,14 +181,8 @@ class _Host:
 
     def _accumulate(self, array: Stored, at: Wires, combine: str, part: Wire) -> None:
         builder = self._builder
-        total = memory.loaded_as(builder, memory.load(builder, array, at), part.type)
+        total = memory.load_as(builder, array, at, part.type)
         memory.store(builder, array, at, builder.scalar(combine, total, part))
-
-    def _fill(self, array: Stored, value: Wire) -> None:
-        builder = self._builder
-        memory.each_point(
-            builder, array.extents, lambda at: memory.store(builder, array, at, value)
-        )
 
     def map(self, destination: Stored) -> None:
         """Results are written in row-major order, as a scatter needs."""
@@ -209,7 +194,7 @@ class _Host:
             first = builder.times(job, size)
 
             def lane(k: Wire) -> None:
-                at = _unravelled(builder, builder.plus(first, k), extents)
+                at = unravelled(builder, builder.plus(first, k), extents)
                 if self._op.name in WRITES:
                     at = self._at(work.body, work.body.results[:-1], at)
                 memory.store(builder, destination, at, self._result(slot, k))
@@ -225,14 +210,14 @@ class _Host:
         assert combine and initial
         blocks = builder.divide_up(builder.times(*self._extents(inner)), self._grid.block)
         space = [*self._extents(outer), blocks]
-        self._fill(destination, self._nests.new[initial])
+        memory.fill(builder, destination, self._nests.new[initial])
 
         def pack(job: Wire, slot: Wire) -> None:
-            *at, block = _unravelled(builder, job, space)
+            *at, block = unravelled(builder, job, space)
             self._pack(slot, at, block)
 
         def unpack(job: Wire, slot: Wire) -> None:
-            at = _unravelled(builder, job, space)[:-1]
+            at = unravelled(builder, job, space)[:-1]
             self._accumulate(destination, at, combine, self._result(slot, builder.constant(0)))
 
         self._launches(builder.times(*space), pack, unpack)
@@ -242,11 +227,11 @@ class _Host:
         builder, side = self._builder, product_side(self._grid)
         extents, type_ = self._extents(self._op.inputs), element_of(self._op.output.type)
         space = [builder.divide_up(extent, side) for extent in extents]
-        self._fill(destination, builder.constant(0, type_))
+        memory.fill(builder, destination, builder.constant(0, type_))
 
         def point(job: Wire, lane: Wire, axes: tuple[int, int]) -> tuple[list[Wire], Wire]:
-            corner = _unravelled(builder, job, space)
-            pairs = zip(axes, _unravelled(builder, lane, [builder.constant(side)] * 2), strict=True)
+            corner = unravelled(builder, job, space)
+            pairs = zip(axes, unravelled(builder, lane, [builder.constant(side)] * 2), strict=True)
             at = {axis: builder.plus(builder.times(corner[axis], side), k) for axis, k in pairs}
             inside = (builder.compare("slt", k, extents[axis]) for axis, k in at.items())
             return [*at.values()], builder.all_of(*inside)

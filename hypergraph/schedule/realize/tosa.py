@@ -260,9 +260,6 @@ def _contract(nests: Nests, op: Op, destination: Stored) -> None:
         )
 
     def zeros() -> None:
-        zero = builder.constant(0, element)
-        memory.each_point(
-            builder, destination.extents, lambda at: memory.store(builder, destination, at, zero)
-        )
+        memory.fill(builder, destination, builder.constant(0, element))
 
     unless_empty(builder, extents, on_tensors, zeros)

@@ -77,8 +77,7 @@ def _pointwise(
 ) -> None:
     def point(lane: Wire, *total: Wire) -> Wires:
         given = {
-            wire: memory.loaded_as(builder, memory.load(builder, row, [lane]), wire.type)
-            for wire, row in rows.items()
+            wire: memory.load_as(builder, row, [lane], wire.type) for wire, row in rows.items()
         }
         location = builder.location
         (value,) = Rewriter(builder, given).inline(Region((), stage.ops, (stage.value,)), ())
