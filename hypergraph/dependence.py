@@ -100,6 +100,11 @@ class Dependences:
             self._forms[each] = form
         return self._forms[wire]
 
+    def coincide(self, first: Sequence[Wire], second: Sequence[Wire]) -> bool:
+        """Whether two lists of coordinates are known to be the same."""
+        gaps = (self.form(one) - self.form(other) for one, other in zip(first, second, strict=True))
+        return not any(gap.terms or gap.constant for gap in gaps)
+
     def access(self, op: Op) -> Access:
         if op.name in READS:
             return Access(op, op.inputs[1:], self._bounds.get(op, ()), self._guards.get(op, ()))

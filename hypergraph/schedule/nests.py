@@ -6,12 +6,19 @@ from contextlib import contextmanager
 from clef.hypergraph.builder import Scope, Wires
 from clef.hypergraph.dependence import Dependences
 from clef.hypergraph.graph import Attributes, Function, Op, Region, Wire
-from clef.hypergraph.operations import READS, STRETCHED
+from clef.hypergraph.operations import LOOPS, READS, STRETCHED
 from clef.hypergraph.rewriter import Rewriter
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import item_of
+
+# What the code for one element may hold, at any depth, with no help from the pass on buffers.
+AT_A_POINT = {
+    *SCALAR_OPERATIONS, *READS, *LOOPS, "branch", "reduce", "extent",
+    "constant", "undefined", "bitcast", "check", "first_failure", "failed",
+}  # fmt: skip
 
 
 class Nests(Rewriter):

@@ -54,9 +54,7 @@ def _hazards(dependences: Dependences, op: Op) -> list[Op]:
     write, local = dependences.access(op), local_wires(body)
 
     def is_own_element(read: Op) -> bool:
-        pairs = zip(read.inputs[1:], write.coordinates, strict=True)
-        gaps = (dependences.form(one) - dependences.form(other) for one, other in pairs)
-        return op.name == "update" and not any(gap.terms or gap.constant for gap in gaps)
+        return op.name == "update" and dependences.coincide(read.inputs[1:], write.coordinates)
 
     return [
         read

@@ -6,19 +6,13 @@ from functools import partial
 from clef.hypergraph.builder import Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
-from clef.hypergraph.operations import LOOPS, READS, WRITES
-from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.operations import WRITES
 from clef.hypergraph.schedule import maps, memory, products, updates
 from clef.hypergraph.schedule.memory import Stored
-from clef.hypergraph.schedule.nests import Nests, cone
+from clef.hypergraph.schedule.nests import AT_A_POINT, Nests, cone
 from clef.hypergraph.schedule.realize.affine_function import AffineFunction, layout_of
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I1, Array, Scalar, element_of
-
-_IN_A_BODY = {
-    *SCALAR_OPERATIONS, *READS, *LOOPS, "branch", "reduce", "extent",
-    "constant", "undefined", "bitcast", "check", "first_failure", "failed",
-}  # fmt: skip
 
 
 def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | None:
@@ -29,7 +23,7 @@ def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | No
         if not isinstance(wire.type.element if isinstance(wire.type, Array) else wire.type, Scalar):
             return "it works on objects, and a memref holds only numbers"
     for region in op.regions:
-        for name in (inner.name for inner in region.walk() if inner.name not in _IN_A_BODY):
+        for name in (inner.name for inner in region.walk() if inner.name not in AT_A_POINT):
             return "it calls a function" if name == "call" else f"its body has a `{name}`"
         if not all(isinstance(wire.type, Scalar) for wire in local_wires(region)):
             return "its body chooses or carries a whole array"

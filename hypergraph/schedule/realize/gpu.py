@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 
 from clef.hypergraph.graph import Op, Wire
-from clef.hypergraph.operations import LOOPS, READS, WRITES, ops_in
-from clef.hypergraph.scalars import SCALAR_OPERATIONS
+from clef.hypergraph.operations import WRITES, ops_in
 from clef.hypergraph.schedule.gpu.products import tile_depth
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
+from clef.hypergraph.schedule.nests import AT_A_POINT
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I1, REFERENCE, State, item_of
 
-_ALLOWED = {
-    *SCALAR_OPERATIONS, *READS, *WRITES, *LOOPS, "branch", "reduce", "constant", "extent",
-    "undefined", "bitcast", "check", "first_failure", "failed",
-} - {*ONLY_IN_C}  # fmt: skip
+_ALLOWED = (AT_A_POINT | WRITES) - {*ONLY_IN_C}
 
 
 def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | None:

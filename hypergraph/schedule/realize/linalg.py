@@ -8,17 +8,14 @@ from clef.hypergraph.builder import Wires
 from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import READS
-from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule import memory, updates
 from clef.hypergraph.schedule.memory import Stored
-from clef.hypergraph.schedule.nests import Nests, cone
+from clef.hypergraph.schedule.nests import AT_A_POINT, Nests, cone
 from clef.hypergraph.schedule.realize.footprints import Footprints, View, whole
 from clef.hypergraph.schedule.realize.tensor_calls import as_precise, call, total_type, unless_empty
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.types import I1, I8, I64, Scalar, element_of, item_of
 
-_IN_A_BODY = {*SCALAR_OPERATIONS, *READS, "constant", "bitcast", "undefined", "extent"}
-_IN_A_BODY |= {"reduce", "branch", "for", "loop", "check", "failed", "first_failure"}
 # Sums of products, by the result's rank and the loops that each factor follows.
 _PRODUCTS = {
     (0, (0,), (0,)): "linalg.dot",
@@ -38,7 +35,7 @@ def obstacle(op: Op, definitions: Mapping[Wire, Op], target: Target) -> str | No
     if op.name == "contract" and item_of(op.output.type) is I1:
         return "it is a product of booleans"
     for each in (each for region in op.regions for each in region.walk()):
-        if each.name not in _IN_A_BODY:
+        if each.name not in AT_A_POINT:
             return f"each element needs a `{each.name}`"
         if not all(isinstance(wire.type, Scalar) for wire in each.outputs):
             return "each element needs an array or an object of its own"
@@ -73,13 +70,9 @@ def _update(nests: Nests, op: Op, destination: Stored) -> None:
     in_place = destination.buffer is nests.stored[op.inputs[0]].buffer
     reads = [e for e in body.walk() if in_place and e.name in READS and e.inputs[0] is op.inputs[0]]
 
-    def is_own_element(read: Op) -> bool:
-        pairs = zip(read.inputs[1:], body.results[:-1], strict=True)
-        gaps = (dependences.form(one) - dependences.form(other) for one, other in pairs)
-        return read in body.ops and not any(gap.terms or gap.constant for gap in gaps)
-
     # A reduction keeps its running total where the old element was.
-    own = [] if site.reduction else [*filter(is_own_element, reads)]
+    direct = [] if site.reduction else [read for read in reads if read in body.ops]
+    own = [read for read in direct if dependences.coincide(read.inputs[1:], body.results[:-1])]
     written, local = dependences.access(op), local_wires(body)
     others = (dependences.access(read) for read in reads if read not in own)
     if not any(dependences.collide(written, read, local, None) for read in others):
