@@ -6,9 +6,10 @@ from functools import partial, reduce
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Hypergraph, Op, Region, Wire
 from clef.hypergraph.rewriter import Rewriter, with_bodies
-from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule.legalise import ONLY_IN_C
 from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.schedule.totals import unit
 from clef.hypergraph.schedule.widening import ACROSS, Widening, possible_lanes
 from clef.hypergraph.sites import REALIZATION
 from clef.hypergraph.types import I1, I64, Vector, element_of
@@ -98,9 +99,7 @@ class _Vectoriser(Rewriter):
         count = builder.scalar("maxsi", count, 0)
         whole, rest = builder.scalar("divui", count, lanes), builder.scalar("remui", count, lanes)
         units = [
-            builder.constant(
-                identity_of(name, element_of(wire.type)), Vector(element_of(wire.type), lanes)
-            )
+            unit(builder, name, Vector(element_of(wire.type), lanes))
             for name, wire in zip(combiners, initial, strict=True)
         ]
 

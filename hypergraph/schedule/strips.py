@@ -16,13 +16,13 @@ from clef.hypergraph.estimate import INDEPENDENT, Estimator, independent_outputs
 from clef.hypergraph.graph import Function, Hypergraph, JointFact, Kind, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, READS, STRIPS
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule.alignment import LIGHT, Run
 from clef.hypergraph.schedule.maps import is_unset
 from clef.hypergraph.schedule.nests import cone
 from clef.hypergraph.schedule.reductions import STREAMS
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import LARGE_COUNT
+from clef.hypergraph.schedule.totals import unit
 from clef.hypergraph.types import I64, Array, element_of
 
 _LONGEST_RUN = 24
@@ -198,7 +198,7 @@ class _Cutter(Rewriter):
         else:
             combine = self._summed(op).attributes["combine"]
             extents = (parts, *op.inputs)
-            value = builder.constant(identity_of(combine, element), element)
+            value = unit(builder, combine, element)
         body = builder.region([I64] * len(extents), lambda *_: [value])
         return builder.add("tabulate", extents, [Array(element, len(extents))], None, [body])[0]
 

@@ -14,11 +14,12 @@ from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.operations import LOOPS, WORK
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule.target import Target
 from clef.hypergraph.schedule.tasks import LARGE_COUNT
+from clef.hypergraph.schedule.totals import Partials
 from clef.hypergraph.schedule.widening import ACROSS, possible_lanes
-from clef.hypergraph.types import F64, I64, Buffer, Scalar, element_of
+from clef.hypergraph.types import F64, I64, Buffer, Scalar
 
 # Chunks of a loop with no loop inside are multiples of this, so that few lanes idle.
 _GRAIN = 64
@@ -100,7 +101,6 @@ class _Threader(Rewriter):
 
     def _loop(self, op: Op, count: Wire, heavy: Wire, *, uneven: bool) -> Wires:
         builder, body, initial = self.builder, op.regions[0], self[op.inputs[1:]]
-        combiners = op.attributes["combine"]
 
         def part(inner: Rewriter, first: Wire, length: Wire, *carried: Wire) -> Wires:
             def iteration(index: Wire, *values: Wire) -> Wires:
@@ -117,13 +117,8 @@ class _Threader(Rewriter):
             grain = 1 if is_nest and ACROSS not in op.attributes else _GRAIN
             grains = builder.divide_up(count, grain)
             chunks = builder.scalar("minsi", grains, self._target.chunks)
-            partials = [
-                builder.add("allocate", [chunks], [Buffer(wire.type)])[0] for wire in initial
-            ]
-            units = [
-                builder.constant(identity_of(name, element_of(wire.type)), wire.type)
-                for name, wire in zip(combiners, initial, strict=True)
-            ]
+            partials = Partials(builder, chunks, op.attributes["combine"], initial)
+            units = partials.units()
 
             def chunk(number: Wire) -> None:
                 number = _from_both_ends(builder, number, chunks) if uneven else number
@@ -131,22 +126,11 @@ class _Threader(Rewriter):
                     builder.times(k, grain) for k in builder.share(grains, chunks, number)
                 )
                 length = builder.scalar("minsi", most, builder.minus(count, first))
-                for buffer, value in zip(partials, run(first, length, *units), strict=True):
+                for buffer, value in zip(partials.buffers, run(first, length, *units), strict=True):
                     builder.add("store", [value, buffer, number])
 
-            def gather(number: Wire, *totals: Wire) -> Wires:
-                return [
-                    builder.scalar(
-                        name, total, builder.add("load", [buffer, number], [total.type])[0]
-                    )
-                    for name, total, buffer in zip(combiners, totals, partials, strict=True)
-                ]
-
             self._parallel(chunks, chunk)
-            totals = builder.counted(chunks, initial, gather) if initial else ()
-            for buffer in partials:
-                builder.add("free", [buffer])
-            return totals
+            return partials.gathered()
 
         return builder.branch(heavy, in_chunks, lambda: run(builder.constant(0), count, *initial))
 

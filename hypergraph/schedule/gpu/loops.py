@@ -13,11 +13,12 @@ from clef.hypergraph.dependence import local_wires
 from clef.hypergraph.graph import Op, Region, Wire
 from clef.hypergraph.operations import ops_in
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.scalars import SCALAR_OPERATIONS, identity_of
+from clef.hypergraph.scalars import SCALAR_OPERATIONS
 from clef.hypergraph.schedule.devices import Gpu
 from clef.hypergraph.schedule.gpu.blocks import GRID, Thread, grid, strided
+from clef.hypergraph.schedule.totals import Partials
 from clef.hypergraph.sites import REALIZATION
-from clef.hypergraph.types import Buffer, element_of
+from clef.hypergraph.types import element_of
 
 _PURE = {*SCALAR_OPERATIONS, "constant", "bitcast"}
 _IN_A_KERNEL = {*_PURE, "load", "store", "for", "loop", "branch"}
@@ -94,7 +95,7 @@ class _Grids(Rewriter):
         ]
         combiners, initial = op.attributes["combine"], self[op.inputs[1:]]
         total = builder.times(*(builder.scalar("maxsi", each, 1) for each in blocks))
-        partials = [builder.add("allocate", [total], [Buffer(wire.type)])[0] for wire in initial]
+        partials = Partials(builder, total, combiners, initial)
 
         def each_thread(thread: Thread) -> None:
             for axis, loop in enumerate(loops):
@@ -102,10 +103,7 @@ class _Grids(Rewriter):
                     builder.times(thread.block[axis], shape[axis]), thread.own[axis]
                 )
                 self._strides[loop] = start, builder.times(thread.blocks[axis], shape[axis])
-            units = [
-                builder.constant(identity_of(name, element_of(wire.type)), wire.type)
-                for name, wire in zip(combiners, initial, strict=True)
-            ]
+            units = partials.units()
             # Wires of its own, since an initial value may also be read in the body.
             own = replace(op, inputs=(op.inputs[0], *(Wire(wire.type) for wire in units)))
             self.new.update(zip(own.inputs[1:], units, strict=True))
@@ -114,20 +112,11 @@ class _Grids(Rewriter):
             self._is_inside = True
             sums = self.rewrite(own)
             self._is_inside = False
-            for name, value, buffer in zip(combiners, sums, partials, strict=True):
+            for name, value, buffer in zip(combiners, sums, partials.buffers, strict=True):
                 _add_up(builder, thread, gpu.block_threads, name, value, buffer)
 
-        def gather(number: Wire, *totals: Wire) -> Wires:
-            return [
-                builder.scalar(name, each, builder.add("load", [buffer, number], [each.type])[0])
-                for name, each, buffer in zip(combiners, totals, partials, strict=True)
-            ]
-
         grid(builder, blocks, shape, each_thread)
-        totals = builder.counted(total, initial, gather) if initial else ()
-        for buffer in partials:
-            builder.add("free", [buffer])
-        return totals
+        return partials.gathered()
 
 
 def _add_up(

@@ -7,13 +7,13 @@ from dataclasses import replace
 from clef.hypergraph.builder import Builder, Wires
 from clef.hypergraph.graph import Function, Hypergraph, Kind, Op, Region, Wire
 from clef.hypergraph.rewriter import Rewriter
-from clef.hypergraph.scalars import identity_of
 from clef.hypergraph.schedule import memory
 from clef.hypergraph.schedule.grids import TileArray
 from clef.hypergraph.schedule.legalise import legalise
 from clef.hypergraph.schedule.memory import Stored
 from clef.hypergraph.schedule.spatial.stages import Shape, Stage, arriving, leaving, stream_shape
 from clef.hypergraph.schedule.target import Target
+from clef.hypergraph.schedule.totals import unit
 from clef.hypergraph.types import Buffer, element_of
 
 # A core serves one launch after another, so its loop has no end that it could reach.
@@ -89,8 +89,7 @@ def _pointwise(
         is_padding = builder.compare(equal, given[stage.mask], 0)
         return [builder.select(is_padding, total[0], builder.scalar(stage.combine, *total, value))]
 
-    type_ = element_of(stage.value.type)
-    units = [builder.constant(identity_of(stage.combine, type_), type_)] if stage.combine else []
+    units = [unit(builder, stage.combine, stage.value.type)] if stage.combine else []
     for total in builder.counted(grid.block, units, point):
         memory.store(builder, result, [builder.constant(0)], total)
 
