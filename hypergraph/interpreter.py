@@ -181,6 +181,24 @@ class Interpreter:
                 return _on_object(op, values)
             case name if name in OUTSIDE:
                 return _outside(op, values, machine)
+            case "effect":
+                if "viewed" in attributes:
+                    at = attributes["viewed"] + 1
+                    values[at] = machine.view(values[at], I64)
+                return [None, *self._plain(unwrapped(op), values[1:])]
+            case "workers":
+                return self.region(
+                    self._bodies[attributes["callee"]], [None, 0, 1, *values[1:]], {}
+                )
+            case "home":
+                return [
+                    machine.address(machine.variable("home", np.zeros(attributes["words"], "i8")))
+                ]
+        return self._on_memory(op, values, lanes)
+
+    def _on_memory(self, op: Op, values: list[Any], lanes: int) -> list[Any]:
+        attributes, machine = op.attributes, self.machine
+        match op.name:
             case "data":
                 dtype = storage_dtype(item_of(op.output.type))
                 cells, variable = np.array(attributes["values"], dtype), attributes.get("variable")
@@ -191,15 +209,6 @@ class Interpreter:
                 old = values[1].read(values[2])
                 values[1].write(values[2], values[0] + old * (op.name != "exchange"))
                 return [old]
-            case "effect":
-                if "viewed" in attributes:
-                    at = attributes["viewed"] + 1
-                    values[at] = machine.view(values[at], I64)
-                return [None, *self._plain(unwrapped(op), values[1:])]
-            case "home":
-                return [
-                    machine.address(machine.variable("home", np.zeros(attributes["words"], "i8")))
-                ]
             case "publish":
                 machine.view(values[1], I64).write(values[2], values[0])
                 return []
@@ -211,10 +220,6 @@ class Interpreter:
                 return [self._held.pop(values[0])]
             case "identity":
                 return [id(values[0])]
-            case "workers":
-                return self.region(
-                    self._bodies[attributes["callee"]], [None, 0, 1, *values[1:]], {}
-                )
             case "allocate":
                 return [machine.allocate(values[0], op.output.type)]
             case "free":
