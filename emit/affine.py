@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clef.emit.syntax import symbol, type_text
-from clef.emit.writer import Writer, types_text
+from clef.emit.writer import INTERNAL, Writer, types_text
 from clef.hypergraph.dialects.affine import SYMBOL, Layout, Passing, arguments
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Op, Wire
@@ -18,12 +18,7 @@ def write_function(writer: Writer, function: Function) -> None:
         f"{writer.names[wire]}: {_type(wire, passing)}"
         for wire, passing in zip(body.parameters, function.attributes["passing"], strict=True)
     )
-    head = f"{symbol(function.name)}({parameters}) -> ({types_text(body.results)})"
-    writer.line(
-        f"func.func private {head} attributes {{llvm.linkage = #llvm.linkage<internal>}} {{"
-    )
-    writer.block(body, "func.return", body.results)
-    writer.line("}")
+    writer.func(function, f"({parameters}) -> ({types_text(body.results)})", [INTERNAL])
 
 
 def write(writer: Writer, op: Op) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clef.emit import affine, gpu, modules, tensors, tiles
 from clef.emit.syntax import REDUCTION_KINDS, SCALAR_NAMES, constant_text, quoted, symbol, type_text
-from clef.emit.writer import Writer, types_text
+from clef.emit.writer import INTERNAL, Writer, types_text
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Hypergraph, Op, Region, Wire
 from clef.hypergraph.modules import is_module
@@ -57,13 +57,13 @@ class _Printer(Writer):
         if "public" not in function.attributes:
             raise MalformedGraphError(f"{function.name}: the attribute 'public' is missing")
         body, public = function.body, function.attributes["public"]
-        hint = ', passthrough = ["noinline"]' if function.attributes.get("no_inline") else ""
-        linkage = "" if public else f" attributes {{llvm.linkage = #llvm.linkage<internal>{hint}}}"
-        results = types_text(body.results)
-        head = f"{symbol(function.name)}({self.typed(body.parameters)}) -> ({results})"
-        self.line(f"func.func {'' if public else 'private '}{head}{linkage} {{")
-        self.block(body, "func.return", body.results)
-        self.line("}")
+        marks = [] if public else [INTERNAL]
+        marks += ['passthrough = ["noinline"]'] * bool(
+            marks and function.attributes.get("no_inline")
+        )
+        self.func(
+            function, f"({self.typed(body.parameters)}) -> ({types_text(body.results)})", marks
+        )
         return self.lines
 
     def op(self, op: Op) -> None:
@@ -128,14 +128,12 @@ class _Printer(Writer):
                 raise MalformedGraphError(f"{op.name} was not scheduled", op.location)
         self.line("}")
 
+    def _ports(self, op: Op) -> tuple[str, str, str]:
+        """Its inputs, their types, and those of its outputs."""
+        return self.listed(op.inputs), types_text(op.inputs), types_text(op.outputs)
+
     def _plain(self, op: Op) -> str:
-        inputs, given, result = (
-            self.listed(op.inputs),
-            types_text(op.inputs),
-            types_text(op.outputs),
-        )
-        type_ = op.outputs[0].type if op.outputs else None
-        lanes = range(type_.lanes if isinstance(type_, Vector) else 0)
+        inputs, given, result = self._ports(op)
         match op.name:
             case "constant":
                 return f"arith.constant {constant_text(op.attributes['value'], op.output.type)}"
@@ -144,6 +142,15 @@ class _Printer(Writer):
                 return f"func.call {callee}({inputs}) : ({given}) -> ({result})"
             case "bitcast":
                 return f"arith.bitcast {inputs} : {given} to {result}"
+            case "text":
+                return f"llvm.ptrtoint {self._text(op.attributes['text'])} : !llvm.ptr to i64"
+            case "foreign":
+                return self._foreign(op)
+        return self._on_memory(op)
+
+    def _on_memory(self, op: Op) -> str:
+        inputs, given, result = self._ports(op)
+        match op.name:
             case "allocate":
                 return f"memref.alloc({self.index(op.inputs[0])}) : {result}"
             case "free":
@@ -180,6 +187,13 @@ class _Printer(Writer):
                 buffer, at = op.inputs
                 place = f"{self.names[buffer]}[{self.index(at)}]"
                 return f"memref.prefetch {place}, read, locality<3>, data : {types_text([buffer])}"
+        return self._on_lanes(op)
+
+    def _on_lanes(self, op: Op) -> str:
+        inputs, given, result = self._ports(op)
+        type_ = op.outputs[0].type if op.outputs else None
+        lanes = range(type_.lanes if isinstance(type_, Vector) else 0)
+        match op.name:
             case "broadcast":
                 return f"vector.broadcast {inputs} : {given} to {result}"
             case "lane_numbers":
@@ -196,10 +210,6 @@ class _Printer(Writer):
                 kind = REDUCTION_KINDS[op.attributes["combine"]]
                 order = " fastmath<reassoc>" if op.attributes["combine"] in ("addf", "mulf") else ""
                 return f"vector.reduction <{kind}>, {inputs}{order} : {given} into {result}"
-            case "text":
-                return f"llvm.ptrtoint {self._text(op.attributes['text'])} : !llvm.ptr to i64"
-            case "foreign":
-                return self._foreign(op)
         raise MalformedGraphError(f"{op.name} was not scheduled", op.location)
 
     def _access(self, op: Op) -> str:
@@ -251,15 +261,11 @@ class _Printer(Writer):
 
     def _foreign(self, op: Op) -> str:
         callee, pointers, fixed = (op.attributes[name] for name in ("callee", "pointers", "fixed"))
-        inputs, types = (
-            [self.names[wire] for wire in op.inputs],
-            [type_text(wire.type) for wire in op.inputs],
-        )
+        inputs = [self.names[wire] for wire in op.inputs]
+        types = [type_text(wire.type) for wire in op.inputs]
         for at in pointers:
-            inputs[at], types[at] = (
-                self.value(f"llvm.inttoptr {inputs[at]} : i64 to !llvm.ptr"),
-                "!llvm.ptr",
-            )
+            inputs[at] = self.value(f"llvm.inttoptr {inputs[at]} : i64 to !llvm.ptr")
+            types[at] = "!llvm.ptr"
         declared = ", ".join(types if fixed is None else [*types[:fixed], "..."])
         name, result = symbol(callee), types_text(op.outputs)
         if fixed is None and not pointers:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from clef.emit.syntax import constant_text, symbol, type_text
-from clef.emit.writer import Writer, types_text
+from clef.emit.writer import INTERNAL, Writer, types_text
 from clef.hypergraph.dialects.tensors import operands
 from clef.hypergraph.errors import MalformedGraphError
 from clef.hypergraph.graph import Function, Op, Wire
@@ -11,7 +11,6 @@ from clef.hypergraph.types import Tensor, element_of
 
 _NAMED = ("fill", "copy", "dot", "matvec", "vecmat", "matmul")
 _INTEGER_ATTRIBUTES = {"axis": "i32", "shift": "i8"}
-_INTERNAL = "llvm.linkage = #llvm.linkage<internal>"
 _IN_PLACE = ".into"
 
 
@@ -19,12 +18,8 @@ def write_function(writer: Writer, function: Function) -> None:
     """The mark `clef.tosa` tells the toolchain which functions will have buffers to free."""
     body, public = function.body, function.attributes["public"]
     marks = ["clef.tosa"] * (function.attributes["dialect"] == "tosa")
-    marks += [] if public else [_INTERNAL]
-    attributes = f" attributes {{{', '.join(marks)}}}" if marks else ""
-    head = f"{symbol(function.name)}({writer.typed(body.parameters)}) -> {types_text(body.results)}"
-    writer.line(f"func.func {'' if public else 'private '}{head}{attributes} {{")
-    writer.block(body, "func.return", body.results)
-    writer.line("}")
+    marks += [] if public else [INTERNAL]
+    writer.func(function, f"({writer.typed(body.parameters)}) -> {types_text(body.results)}", marks)
     if function.attributes["dialect"] == "tosa":
         _write_in_place(writer, function)
 
@@ -37,7 +32,7 @@ def _write_in_place(writer: Writer, function: Function) -> None:
     given, result = function.body.parameters, types_text(function.body.results)
     head = f"{symbol(function.name + _IN_PLACE)}({writer.typed(given)}, %out: {result}) -> {result}"
     callee = f"{symbol(function.name)}({writer.listed(given)})"
-    writer.line(f"func.func private {head} attributes {{clef.tosa, {_INTERNAL}}} {{")
+    writer.line(f"func.func private {head} attributes {{clef.tosa, {INTERNAL}}} {{")
     writer.line(f"  %new = func.call {callee} : ({types_text(given)}) -> {result}")
     writer.line(f"  %copy = linalg.copy ins(%new : {result}) outs(%out : {result}) -> {result}")
     writer.line(f"  func.return %copy : {result}")

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import count
 
-from clef.emit.syntax import quoted, type_text
+from clef.emit.syntax import quoted, symbol, type_text
 from clef.hypergraph.errors import MalformedGraphError
-from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.graph import Function, Op, Region, Wire
+
+INTERNAL = "llvm.linkage = #llvm.linkage<internal>"
 
 _file_text = cache(quoted)
 
@@ -65,6 +67,14 @@ class Writer(ABC):
             else terminator
         )
         self._indent = outer[0]
+
+    def func(self, function: Function, signature: str, marks: Sequence[str]) -> None:
+        """A whole `func.func`. It is private if it is marked `INTERNAL`."""
+        head = f"{'private ' * (INTERNAL in marks)}{symbol(function.name)}{signature}"
+        attributes = f" attributes {{{', '.join(marks)}}}" if marks else ""
+        self.line(f"func.func {head}{attributes} {{")
+        self.block(function.body, "func.return", function.body.results)
+        self.line("}")
 
     @abstractmethod
     def op(self, op: Op) -> None: ...
