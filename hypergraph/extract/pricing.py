@@ -65,6 +65,11 @@ class Pricing:
             for term, node in source.nodes.items()
             if node.head == "Tabulate" and source.nodes[node.children[1]].head == "Undefined"
         }
+        self._place_regions(egraph)
+        self._place_classes(egraph)
+
+    def _place_regions(self, egraph: EGraph) -> None:
+        source, class_of = egraph.source, egraph.class_of
         self._parent: dict[int, int | None] = {}
         self._ancestors: dict[int | None, frozenset[int | None]] = {None: frozenset([None])}
         self._runs: dict[int | None, float] = {None: 0.0}
@@ -76,7 +81,10 @@ class Pricing:
                 self._parent[each] = control.parent
                 self._ancestors[each] = self._ancestors[control.parent] | {each}
                 self._runs[each] = min(trips * (self._runs[control.parent] or 1.0), _MOST_RUNS)
-        # A class may stand wherever its source terms stood, so it may need no more than they did.
+
+    def _place_classes(self, egraph: EGraph) -> None:
+        """One may stand wherever its source terms stood, so it may need no more than they did."""
+        source, class_of = egraph.source, egraph.class_of
         self._allowed: dict[int, list[Reach]] = {}
         written: dict[int, dict[Node, None]] = {}
         for term, node in source.nodes.items():
@@ -161,10 +169,8 @@ class Pricing:
             )
         if head == "Out":
             region, slot = node.literals
-            trips, control = (
-                self._runs[region] / self._runs[self._parent[region]],
-                self.terms.controls[region],
-            )
+            trips = self._runs[region] / self._runs[self._parent[region]]
+            control = self.terms.controls[region]
             is_first = control.kind == "for" and control.slots[slot][0] in self._unset
             return estimate.ITERATION * trips + is_first * _filling(trips)
         return estimate.LOAD if head in ("Index", "Gather") else 0.0

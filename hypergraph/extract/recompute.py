@@ -59,15 +59,13 @@ def choose_recomputation(egraph: EGraph, pricing: Pricing, terms: Terms) -> None
                     passed = copies
         for child in node.children:
             if pricing.reach[child].indices:
-                known = sites.get(child)
-                full = known and len(known) > MOST_COPIES
-                sites[child] = (
-                    known
-                    if known and (known is passed or full)
-                    else {**known, **passed}
-                    if known
-                    else passed
-                )
+                sites[child] = _joined(sites.get(child), passed)
+
+
+def _joined(known: _Sites | None, passed: _Sites) -> _Sites:
+    if not known:
+        return passed
+    return known if known is passed or len(known) > MOST_COPIES else known | passed
 
 
 def _application(egraph: EGraph, owner: int, read: Node, tabulate: Node) -> Node | None:
