@@ -10,6 +10,7 @@ from clef.toolchain.tools import MissingToolError, Tools, find_tools
 
 type Command = list[str | Path]
 
+TOSA_PASSES = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)"
 # Strings and comments are matched too, so that the words inside them are passed over.
 _TOKEN = re.compile(
     r"""(?P<parallel> "scf\.parallel"\(% | (?<![\w.$@%\#^!-]) scf\.parallel \b )
@@ -46,7 +47,7 @@ def bufferization_passes() -> list[str]:
     """What goes before `passes` if the text has tensors."""
     script = Path(__file__).with_name("deallocation.mlir")
     return [
-        "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)",
+        TOSA_PASSES,
         "one-shot-bufferize{bufferize-function-boundaries}",
         # A result that is written in place is then copied to itself, and that copy folds away.
         "drop-equivalent-buffer-results",

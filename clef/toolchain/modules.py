@@ -6,12 +6,12 @@ from pathlib import Path
 
 from clef.hypergraph.errors import ClefError
 from clef.toolchain import native
-from clef.toolchain.lowering import has_tensors
+from clef.toolchain.lowering import TOSA_PASSES, has_tensors
 from clef.toolchain.processes import run_piped
 from clef.toolchain.tools import find_tools
 
 _PASSES = [
-    "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)",
+    TOSA_PASSES,
     "lower-affine",
     "convert-elementwise-to-linalg",
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}",
