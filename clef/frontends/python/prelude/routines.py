@@ -128,21 +128,19 @@ def power_modulo(base: int, exponent: int, modulus: int) -> int:
 
 
 def is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
-    if rel_tol < 0 or abs_tol < 0:
-        raise ValueError("tolerances must be non-negative")
-    a, b = float(a), float(b)
-    if math.isinf(a) or math.isinf(b):
-        return a == b
-    return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+    return _is_close(float(a), float(b), math.isinf(a) or math.isinf(b), rel_tol, abs_tol)
 
 
 def is_close_complex(
     a: complex, b: complex, *, rel_tol: float = 1e-9, abs_tol: float = 0.0
 ) -> bool:
+    return _is_close(complex(a), complex(b), cmath.isinf(a) or cmath.isinf(b), rel_tol, abs_tol)
+
+
+def _is_close(a: complex, b: complex, is_infinite: bool, rel_tol: float, abs_tol: float) -> bool:
     if rel_tol < 0 or abs_tol < 0:
         raise ValueError("tolerances must be non-negative")
-    a, b = complex(a), complex(b)
-    if cmath.isinf(a) or cmath.isinf(b):
+    if is_infinite:
         return a == b
     return bool(abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
