@@ -63,7 +63,6 @@ def _tile(nests: Nests, op: Op) -> Tile:
 
 def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> None:
     builder, (left, right, depth, _) = nests.builder, operands
-    is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
 
     def directly(point: Wires) -> None:
         def step(k: Wire, total: Wire) -> Wires:
@@ -77,11 +76,11 @@ def _multiply(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> N
     builder.branch(
         is_tiny,
         lambda: memory.each_point(builder, result.extents, directly, independent=False),
-        lambda: _by_shape(nests, tile, operands, result, is_thin),
+        lambda: _by_shape(nests, tile, operands, result),
     )
 
 
-def _by_shape(nests: Nests, tile: Tile, operands: Operands, result: Stored, is_thin: Wire) -> None:
+def _by_shape(nests: Nests, tile: Tile, operands: Operands, result: Stored) -> None:
     builder, element, (left, right, depth, _) = nests.builder, element_of(tile.type), operands
     # Where each sum runs along memory, the columns are outermost, so that each is read once.
     order = -1 if right.is_along_depth else 1
@@ -109,6 +108,7 @@ def _by_shape(nests: Nests, tile: Tile, operands: Operands, result: Stored, is_t
             (sums.by_rows if right.is_along_depth else sums.by_slices)()
 
     def by_matrix() -> None:
+        is_thin = builder.compare("sle", result.extents[0], 2 * tile.rows)
         builder.branch(is_thin, unpacked, lambda: Packed(nests, tile, operands, result).lower())
 
     def by_vector() -> None:
