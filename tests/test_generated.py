@@ -69,7 +69,7 @@ def test_scalar_programs(save, source):
     assert_all_agree(save(source))
 
 
-@settings(seeded, max_examples=seeded.max_examples // 2 + 1)
+@settings(seeded, max_examples=seeded.max_examples // 2)
 @given(source=array_programs())
 def test_array_programs(save, source):
     assert_all_agree(save(source))

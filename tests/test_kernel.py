@@ -67,6 +67,7 @@ def test_a_new_size_needs_no_compile_and_a_new_type_does(compiles):
         assert len(compiles) == count
 
 
+@pytest.mark.slow
 def test_failed_guards_end_in_a_version_that_assumes_nothing(compiles):
     def window(a, low, high):
         return a[low:high].sum() + a[high:low:-1].sum()

@@ -23,7 +23,7 @@ from clef.cli import commands, corpus
 ROOT = Path(__file__).parent.parent
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [*MANUAL, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("papers/*.md"))]
-SLOW = {"README.md", "actors.md", "reports.md", "writing-rules.md"}
+SLOW = {"README.md", "actors.md", "language.md", "nets.md", "reports.md", "writing-rules.md"}
 
 FILE_NAME = r"[\w-]+\.[a-z]+"
 SHOW_STATUS = "echo $?"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 LINKED = ("corpus", "emit", "hypergraph", "proofs", "rules")
-KINDS = (".py", ".bril", ".clef", ".in", ".hvm", ".mlir", ".egg", ".toml", ".ll", ".typed")
 
 
 def test_the_wheel_holds_the_code_rules_targets_and_corpus(tmp_path):
@@ -32,7 +31,6 @@ def test_the_wheel_holds_the_code_rules_targets_and_corpus(tmp_path):
         (folder / name).relative_to(source)
         for folder, _, names in (source / "clef").walk(follow_symlinks=True)
         for name in names
-        if name.endswith(KINDS)
     }
     assert held == wanted
     for folder, suffix in [("rules", ".egg"), ("rules", ".toml"), ("corpus", ".py")]:

@@ -193,6 +193,7 @@ def the_first_error_in_source_order_wins(x, zero):
     return 1 // zero + element
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("function", "make", "raises", "rtol"), TRAPS)
 def test_native_code_agrees_with_numpy(function, make, raises, rtol, threads):

@@ -54,6 +54,7 @@ def test_the_main_job_checks_counts_and_writes_egraphs(run):
     assert "2 ok; operations after over before" in out
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("published", "status"), [(b"2\r\n", "ok"), (b"3\n", "mismatch")])
 def test_a_published_output_is_the_reference(run, published, status):
     Path("sum.out").write_bytes(published)

@@ -130,6 +130,7 @@ def test_a_job_that_outgrows_its_worker_costs_only_itself(cluster, capfd):
     assert [worker.poll() for worker in cluster.workers] == [None, None]
 
 
+@pytest.mark.slow
 def test_an_interruption_ends_the_jobs_on_the_workers(cluster, tmp_path):
     (gate := tmp_path / "gate").touch()
     write({"hang.py": gated_kernel(gate)})

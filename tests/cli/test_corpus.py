@@ -81,6 +81,7 @@ def test_out_keeps_programs_with_equal_stems_apart_and_needs_no_tools(capfd, mon
     assert all(loads(Path(f"out/deep/{name}.hypergraph.json").read_text()) for name in names)
 
 
+@pytest.mark.slow
 def test_the_table_shows_times_and_takes_no_markup_from_names():
     write({"[bold]kernel:smile:.py": KERNEL, "script.py": "print(1)\n", "[red]bad.py": "(\n"})
     command = [sys.executable, "-m", "clef.saturate", ".", "--time"]

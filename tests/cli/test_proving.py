@@ -13,8 +13,8 @@ from clef.saturate.files import FOLDER
 from tests.proofs.proving import bundled
 
 SLOW_TOPICS = {
-    "algebra", "branches", "constants", "independence", "intervals", "loops", "memory", "products",
-    "strength", "vocabulary",
+    "algebra", "branches", "constants", "independence", "intervals", "loops", "memory", "motion",
+    "products", "strength", "vocabulary",
 }  # fmt: skip
 RIGHT = '(rewrite (MulI t x (Int t 2)) (AddI t x x) :name "double")\n'
 WRONG = '(rewrite (FloorDivSI t x (Int t 3)) (ShRSI t x (Int t 1)) :name "third")\n'
@@ -180,11 +180,13 @@ def test_a_mismatch_names_the_smallest_set_of_rules(run):
     assert program["message"].endswith("causes it: double (mine.egg:2), two-thirds (mine.egg:3)")
 
 
+@pytest.mark.slow
 def test_a_mismatch_that_no_rule_causes(run):
     Path("script.py").write_text("x = 1\nfor i in range(70):\n    x *= 3\nprint(x)\n")
     assert "no rule causes it" in run("script.py --check", "", corpus.main)[1]
 
 
+@pytest.mark.slow
 def test_merged_constants_name_the_smallest_set_of_rules(run):
     Path("script.py").write_text("for i in range(3):\n    print(i ^ i, 1)\n")
     rules = RIGHT + '(rewrite (Int t 1) (SubI t (Int t 1) (Int t 1)) :name "less-one")'

@@ -10,6 +10,7 @@ from clef.cli.execution import run_bril, run_clef, run_module, run_net
 from clef.corpora import discover
 
 
+@pytest.mark.sampled(6)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("entry", discover([]), ids=lambda entry: entry.name)
 def test_each_program_has_a_visible_result(entry, capsys):

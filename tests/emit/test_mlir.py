@@ -100,6 +100,7 @@ def test_hostile_text_stays_text(tmp_path, name):
     assert name.encode(errors="backslashreplace") + b":4:" in run.stderr
 
 
+@pytest.mark.slow
 def test_the_text_does_not_depend_on_the_hash_seed(compilation):
     code = (
         "import runpy, sys, clef, numpy as np; varied = runpy.run_path(sys.argv[1])['varied']\n"

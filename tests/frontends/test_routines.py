@@ -177,6 +177,7 @@ def check(function, cases, **how):
             assert_agrees(function, lambda case=case: case, rtol=1e-5 if single else 1e-11, **how)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("expression", [each for each in CASES if CASES[each][0][0] is not COMPLEX])
 def test_routines_mean_what_numpys_do(function_of, expression):

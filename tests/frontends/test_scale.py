@@ -28,6 +28,7 @@ INDEPENDENT = [
 ]
 
 
+@pytest.mark.slow
 def test_the_hash_ignores_names_and_independent_order(tmp_path):
     numbers = itertools.count()
 
@@ -82,6 +83,7 @@ def test_twice_the_depth_is_not_exponentially_more_work(tmp_path, monkeypatch, s
     assert next(steps) - shallow < 10 * shallow
 
 
+@pytest.mark.slow
 def test_too_much_is_refused(tmp_path, monkeypatch):
     with pytest.raises(Refusal, match="nested more than 200 deep"):
         translated(tmp_path / "chain.py", chain(300))

@@ -79,6 +79,7 @@ def arguments(negative, outside):
     return make
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "function", [into_argument, into_local, in_place, nested, counted, sparse_rows]
 )

@@ -173,6 +173,7 @@ SLOW_SHAPES = {
 }  # fmt: skip
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "shape", [*SHAPES, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_SHAPES)]
 )

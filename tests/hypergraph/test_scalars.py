@@ -107,6 +107,7 @@ def differences(name, rows, actual, expected):
     return [(name, rows[at], actual[at], expected[at]) for at in np.flatnonzero(~same)[:3]]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("realize", ["scalar", "simd"])
 @pytest.mark.parametrize("type_", Scalar)
 def test_native_code_agrees_on_edge_values(type_, realize, tmp_path):

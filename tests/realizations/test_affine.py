@@ -41,6 +41,7 @@ def test_an_update_reads_what_was_there_before_it():
     assert "memref.load" not in nests_of(mlir)
 
 
+@pytest.mark.slow
 def test_strided_arguments_are_strided_memrefs_and_may_run_backwards():
     def strided(a, b):
         a[1:] += a[:-1]

@@ -112,6 +112,7 @@ def test_an_mlp_in_tosa() -> None:
     assert {region.realization for region in kernel.compilation(*layers()).regions} == {"tosa"}
 
 
+@pytest.mark.slow
 def test_a_softmax_in_tosa() -> None:
     kernel, x = clef.jit(softmax, realize="tosa"), random(2, 3, 4, dtype=np.float32)
     check(kernel, x)

@@ -138,7 +138,7 @@ def test_a_report_with_only_the_first_keys_opens_however_it_was_saved(saved, cap
     ("content", "message"),
     [
         (b"", "Invalid JSON"),
-        (b"\xff", "utf-8"),
+        (b"\xff", "not UTF-8"),
         (b"[" * 100_000, "Invalid JSON"),
         (b'{"version": 2, "programs": []}', "version"),
         (b'{"version": 1, "rules": []}', "programs"),

@@ -334,6 +334,7 @@ def test_a_float_loop_is_no_reduction_without_fast_math():
     assert "reduce" not in names(compiled(float_fold, *vector()).extracted)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("dtype", "fast_math", "regrouped"),
     [(np.int64, False, True), (np.float64, True, True), (np.float64, False, False)],

@@ -25,6 +25,7 @@ def slots(compilation):
     return [[point.slots for point in machine.points] for machine in own]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("law", LAWS, ids=lambda law: law.rule)
 def test_the_law_takes_a_state_away(law):
     used = assert_agrees(program(law.block), given=b"abc")
@@ -38,6 +39,7 @@ def test_binding_immediate_results_adds_no_state():
     assert slots(assert_agrees(program(block), "7\n", given=b"abc")) == [[]]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "block",
     [

@@ -15,6 +15,7 @@ def work_of(compilation):
     return executed, names(graph).count("branch"), compilation.cost_after
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.rules.split()[0])
 def test_the_rule_fires_and_pays(example):
     text, rules = source(example.body, functions=example.functions), example.rules.split()

@@ -35,6 +35,7 @@ def test_the_bundled_normaliser_is_certified():
     assert found == {"Confluent": ["clef-simplify"], "Terminating": ["clef-simplify"]}
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("rules", "facts"),
     [

@@ -135,6 +135,7 @@ def test_a_region_that_is_too_large_to_lay_out_opens_as_text(opened, monkeypatch
     assert "--unfold" in page.locator("#after .trail").text_content()
 
 
+@pytest.mark.slow
 def test_a_joint_fact_selects_its_members_and_a_crossing_is_on_the_spine(opened):
     page = opened(
         "let xs = Array.init 5000 (fun k -> k * k)\n"
@@ -151,6 +152,7 @@ def test_a_joint_fact_selects_its_members_and_a_crossing_is_on_the_spine(opened)
     assert "independent" in page.locator("#after .fact.selected").text_content()
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("name", "source", "number"),
     [

@@ -144,6 +144,7 @@ def test_the_limit_on_steps(run):
     assert ending == (ERROR_STATUS, 51, ":1:17: the run needs more than 50 instructions")
 
 
+@pytest.mark.slow
 @given(graphs(careless=False) | loop_nests(careless=False))
 def test_careful_written_programs_run_to_their_end(run, case):
     for arguments in case.arguments:
@@ -152,6 +153,7 @@ def test_careful_written_programs_run_to_their_end(run, case):
         assert ending.error == ""
 
 
+@pytest.mark.slow
 @given(programs(careless=True))
 def test_careless_written_programs_fail_only_as_compiled_code_must(run, case):
     allowed = ("division by zero", "out of bounds", "free", "alloc of", "int2char")

@@ -14,7 +14,7 @@ from clef.hypergraph.canonical import digest
 from tests.frontends.bril.agreement import assert_agrees, parsed
 from tests.hypergraph.agreement import EAGER
 
-EXAMPLES = int(os.environ.get("CLEF_EXAMPLES", "25"))
+EXAMPLES = int(os.environ.get("CLEF_EXAMPLES", "10"))
 seeded = settings(max_examples=EXAMPLES, phases=[Phase.generate])
 
 

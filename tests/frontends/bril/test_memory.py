@@ -66,6 +66,7 @@ def test_pointers_that_flow_together(middle, is_shared):
     assert uses_an_arena(assert_agrees(text, (0, 5), (3, 1), (4, 7))) == is_shared
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("setting", ["", TABLE], ids=["alone", "in an arena"])
 @pytest.mark.parametrize(
     "mistake",

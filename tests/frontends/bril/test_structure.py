@@ -40,6 +40,7 @@ def returns(size):
     return source("\n".join([*tests, "print b;"]))
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("shape", [ladder, pytest.param(tangle, marks=pytest.mark.slow), returns])
 def test_the_graph_grows_with_the_program(shape):
     small, large = (len(names(translate(parsed(shape(size))))) for size in (200, 800))

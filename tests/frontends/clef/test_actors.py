@@ -124,6 +124,7 @@ def test_timers_and_bounds_on_real_threads(executable):
     assert "got 3" in native(executable, "bounded").out
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("words", ["restarts", "crowded", "timers", "kahn 9", "bounded"])
 def test_all_memory_is_reclaimed(compilation, words):
     interpreter = Interpreter(compilation.scheduled, io.StringIO(), io.StringIO())
@@ -131,6 +132,7 @@ def test_all_memory_is_reclaimed(compilation, words):
     assert len(interpreter.machine.allocated) == 0
 
 
+@pytest.mark.slow
 def test_ten_million_messages_on_eight_threads(executable):
     assert native(executable, "flood 312500", 8) == (WELL, FLOODED.format(2_500_000) * 4, "")
 
@@ -178,6 +180,7 @@ def figures(process, name):
     return [int(line.split()[1]) for line in lines if line.startswith(name)]
 
 
+@pytest.mark.slow
 def test_a_million_idle_actors_fit_in_512_mb(executable):
     with waiting(executable, "idle 1000000", "2") as process:
         assert figures(process, "VmHWM")[0] < 512_000_000 / 1024

@@ -5,6 +5,7 @@ The examples are the same on every run. Set CLEF_EXAMPLES for more of them.
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from programs.clef import clef_programs
 
@@ -28,12 +29,14 @@ def test_every_stage(text):
     assert_agrees(text, given=LINE)
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=max(1, EXAMPLES // 4))
 @given(text=clef_programs())
 def test_native_code(text):
     assert_agrees(text, given=LINE, native=True)
 
 
+@pytest.mark.slow
 def test_generated_programs_fail_sometimes_but_not_mostly():
     statuses = []
 

@@ -156,11 +156,13 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_program_prints(name):
     assert_agrees(*PROGRAMS[name])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "failing",
     [
@@ -202,6 +204,7 @@ def test_nothing_runs_on_after_exit():
     assert natively(loaded(text)) == Outcome(3, "")
 
 
+@pytest.mark.slow
 def test_tail_calls_take_no_stack():
     text = """
         let rec even n (seen: int[]) = if n = 0 then true else (seen.[0] <- n; odd (n - 1) seen)

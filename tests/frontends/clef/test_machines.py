@@ -24,6 +24,7 @@ def test_the_pipeline_has_one_dense_region_two_points_and_one_crossing():
     assert (crossing.line, crossing.regions, crossing.strands) == (do, (query,), ("console",))
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("last", "slots"),
     [("0", [0, 0]), ("a", [1, 1]), ("a * b", [2, 2]), ("c", [0, 1]), ("a + b * 0", [1, 1])],

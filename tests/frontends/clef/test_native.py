@@ -23,8 +23,7 @@ HAS_VALGRIND = shutil.which("valgrind") and "avx2" in Path("/proc/cpuinfo").read
 
 
 # The direct evaluation runs them all, in `test_library.py`.
-QUICK = {"array_dense", "console", "members", "queries", "seq_lazy", "structure"}
-QUICK |= {"bank", "calculator", "orders", "pipeline", "trees"}
+QUICK = {"console", "queries", "calculator", "pipeline", "trees"}
 
 
 def quick_or_slow(paths):

@@ -24,6 +24,7 @@ def regions_of(query):
     return [region for region in assert_agrees(text).regions if region.line == LINE]
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     "query",
     [
@@ -44,6 +45,7 @@ def test_a_pure_query_is_dense(query):
     assert regions_of(query)[0].shape == "dense"
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("callee", "resource"),
     [("loud", "console"), ("counted", "variable calls"), ("stamped", "array table")],

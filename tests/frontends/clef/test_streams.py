@@ -56,6 +56,7 @@ def shift_register():
     yield steps
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("steps", [counter, iir_filter, shift_register])
 def test_the_corpus_agrees_with_a_step_by_step_evaluation(steps):
     text = Path(BUNDLED, "clef", f"{steps.__name__}.clef").read_text(encoding="utf-8")

@@ -122,6 +122,7 @@ def test_a_definite_cycle_is_not_compiled():
         compiled(HEADING + PAIR.format("ask b"))
 
 
+@pytest.mark.slow
 def test_the_report_has_actors_and_their_crossings_and_a_dense_turn_has_no_threads():
     work = "Array.sum (Array.init 3000000 (fun k -> k % 7))"
     text = HEADING + LEAF.replace("-> 1", f"-> {work}") + RELAY + 'printfn "%d" (ask (relay leaf))'

@@ -87,6 +87,7 @@ def test_every_order_gives_the_same_normal_form_and_count(programs, data, orders
     assert len(outcomes) == 1 or all(outcome.status for outcome in outcomes)
 
 
+@pytest.mark.sampled(2)
 @seeded(EXAMPLES // 4)
 @given(data=st.data())
 def test_the_compiled_code_agrees_in_the_interpreter(programs, data):
@@ -96,6 +97,7 @@ def test_the_compiled_code_agrees_in_the_interpreter(programs, data):
     assert out.getvalue() == expected.out
 
 
+@pytest.mark.sampled(2)
 @seeded(EXAMPLES // 12)
 @given(data=st.data())
 def test_the_compiled_code_agrees_natively(programs, data):

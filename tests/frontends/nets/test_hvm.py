@@ -219,6 +219,7 @@ def test_io_that_main_cannot_reach_is_no_obstacle(save):
     assert reduced(save("@main = 1\n@IO/MAGIC = (13683217 16719857)"))[0] == "1"
 
 
+@pytest.mark.slow
 def test_a_deep_tree_is_read_and_printed(save):
     tree = listed(range(100_000))
     assert reduced(save(f"@main = {tree}"))[0] == tree

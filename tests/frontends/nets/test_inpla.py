@@ -180,6 +180,7 @@ def test_native_printing_takes_no_stack(written):
     assert natively(written(source)) == ("N(S(" * depth + "Z" + "),[])" * depth + "\n", "", 0)
 
 
+@pytest.mark.slow
 def test_the_corpus_has_its_answers():
     assert {path.stem: reduced(path)[0] for path in CORPUS.glob("*.in")} == ANSWERS
 

@@ -42,6 +42,7 @@ def test_a_thousand_runs_on_eight_threads_agree(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_memory_follows_the_live_net_and_has_a_limit(tmp_path):
     text = "count(x) ~ 35; x; make(l) ~ 5000000, total(y, 0) ~ l; y; make(z) ~ 5000000;"
     executable = built(tmp_path, TREES + text)

@@ -231,6 +231,7 @@ def counters_that_are_observed(a, b, m, k):
     return count, top, flipped
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("function", PROGRAMS)
 def test_values_and_memory_are_right(function):
     def case(n, k):

@@ -19,6 +19,7 @@ def reductions(a, b, out):
     return a.sum(), (a + 20).min(), (b - 20).max(), odd.prod(), (a > -20).all(), (a > 90).any()
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8, np.uint16])
 @pytest.mark.parametrize("function", [directions, reductions])
 def test_tails_and_directions(function, dtype):

@@ -32,6 +32,7 @@ def test_axes_of_extent_one():
     assert_agrees(product, case(1, 5, 3), case(3, 1, 9), case(3, 5, 1), target=EAGER)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", [np.float32, np.int64, np.int8, np.bool_])
 def test_element_types(dtype):
     assert_agrees(product, case(3, 6, 5, dtype), target=EAGER)
@@ -41,6 +42,7 @@ def test_sizes_past_one_block_of_the_real_target():
     assert_agrees(product, case(203, 517, 29), case(7, 3, 1001), case(3, 0, 2), stages=())
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("target", "dtype"), [("cpu", "f4"), ("cpu", "f8"), ("avx2", "f8")])
 def test_operands_that_are_turned_in_registers(target, dtype):
     def turned(a, b):

@@ -18,6 +18,7 @@ BODIES = {
 }
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("body", BODIES)
 def test_long_regions(body, tmp_path):
     path = tmp_path / "long.py"

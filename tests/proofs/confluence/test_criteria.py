@@ -44,6 +44,7 @@ def test_a_criterion_decides_its_example(criterion, rules, analysis):
     assert criterion(analysis(rules)) is not None
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("rules", TRAPS)
 def test_no_criterion_accepts_a_system_that_is_not_confluent(rules, analysis, budget):
     budget.effort = 1

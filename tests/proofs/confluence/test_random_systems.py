@@ -4,6 +4,8 @@ import itertools
 from collections import Counter
 from random import Random
 
+import pytest
+
 from clef.proofs.confluence.criteria import Prover
 from clef.proofs.confluence.witnesses import refute
 
@@ -119,6 +121,7 @@ def check_witness(witness, rules):
     assert ours.keys().isdisjoint(theirs)
 
 
+@pytest.mark.slow
 def test_verdicts_agree_with_brute_force(system, budget):
     budget.effort, seen = 1, Counter()
     for seed in range(40):

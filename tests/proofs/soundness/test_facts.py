@@ -20,6 +20,7 @@ def standings(text):
     return {name: found.verdict for name, found in verdicts(text).items()}
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     ("query", "fact", "shown"),
     [
@@ -41,6 +42,7 @@ def test_a_false_fact_of_the_vocabulary_is_refuted(query, fact, shown):
     assert shown in verdict(f"(rule ({query}) ({fact}))").counterexample.finding
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("query", "fact"),
     [
@@ -57,6 +59,7 @@ def test_a_stated_meaning_gives_each_rule_its_own_proof():
     assert found == {"constant": "proved", "mask": "proved", "halve": "proved", "sum": "refuted"}
 
 
+@pytest.mark.slow
 def test_without_a_meaning_a_fact_is_checked_through_its_uses():
     assert set(standings(NATURAL).values()) == {"tested"}
     found = verdicts(NATURAL + SUM)
@@ -139,9 +142,10 @@ def test_prose_is_no_meaning():
     assert verdicts("(relation Natural (Term))\n; means (Natural x) is never negative\n") == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("high", "is_refuted"),
-    [pytest.param("(max b d)", False, marks=pytest.mark.slow), ("(min b d)", True)],
+    [("(max b d)", False), ("(min b d)", True)],
 )
 def test_intervals_in_a_datatype_of_the_users(high, is_refuted):
     found = standings(f"""
@@ -155,6 +159,7 @@ def test_intervals_in_a_datatype_of_the_users(high, is_refuted):
     assert found["choice"] == found["below"] == ("refuted" if is_refuted else "tested")
 
 
+@pytest.mark.slow
 def test_a_rule_that_needs_a_long_derivation_is_reached():
     bounds = "(= (low a) la) (= (high a) ha) (= (low b) lb) (= (high b) hb)"
     found = standings(f"""

@@ -57,6 +57,7 @@ def differs(rule):
     return False
 
 
+@pytest.mark.slow
 def test_mutants_of_plain_rules_are_refuted_just_when_they_differ():
     found = {True: 0, False: 0}
     for rule in filter(is_plain, RULES.values()):

@@ -57,6 +57,7 @@ def test_true_rules_are_proved(text):
     assert (found.verdict, found.reassociation, found.lints) == ("proved", False, ())
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("text", "shown"), FALSE)
 def test_false_rules_are_refuted_in_the_interpreter(text, shown):
     found = verdict(text)

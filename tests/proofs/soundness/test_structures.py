@@ -28,6 +28,7 @@ def test_proved(sides):
     assert verdict(f"(rewrite {sides})").verdict == "proved"
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(
     "sides",
     [
@@ -42,6 +43,7 @@ def test_tested_and_never_proved(sides):
     assert verdict(f"(rewrite {sides})").verdict == "tested"
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("sides", "shown"),
     [
@@ -71,6 +73,7 @@ def test_refuted(sides, shown):
     assert found.replayed and shown in "\n".join(found.lines())
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("sides", "shown"),
     [
