@@ -1,5 +1,6 @@
 """Leaves out each topic or rule in turn."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,9 +15,10 @@ type Groups = Mapping[str, Sequence[str]]
 
 
 def rules_by_topic(options: Options) -> dict[str, tuple[str, ...]]:
-    """Those that are in use and may be left out."""
+    """Those that are in use and may be left out. Files that share a topic go by their names."""
     files = rule_files(options.rules)
-    topic_of = {file.name: file.topic for file in files}
+    counts = Counter(file.topic for file in files)
+    topic_of = {f.name: f.topic if counts[f.topic] == 1 else f.name for f in files}
     topics: dict[str, tuple[str, ...]] = {}
     for rule in assurance.listings(files, options.without):
         if rule.is_optional and (topic := topic_of[rule.location.file]):

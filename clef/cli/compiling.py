@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     program = load_program(entry_for(arguments.file), options)
     if arguments.stats:
         compilation = pipeline.compile_graph(program.graph, options)
-        lines = statistics_lines(figures(program.entry, compilation))
+        lines = statistics_lines(figures(program.entry, compilation, options))
         lines += spine_lines(compilation.machines, compilation.crossings)
         print(*lines, sep="\n", file=sys.stderr)
     if program.case is not None:

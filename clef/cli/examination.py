@@ -21,8 +21,10 @@ from clef.cli.execution import (
 from clef.cli.program import Program, figures, load_program
 from clef.corpora import Entry
 from clef.explanation import rule_uses
+from clef.hypergraph.builder import Builder
 from clef.hypergraph.errors import ClefError, Refusal
 from clef.hypergraph.extract import serialized
+from clef.hypergraph.graph import PROGRAM, Function, Hypergraph
 from clef.hypergraph.profile import executed_operations
 from clef.hypergraph.storage import dumps
 from clef.kernel import Kernel
@@ -106,9 +108,11 @@ def _steps(task: Task, files: dict[str, str]) -> Iterator[ProgramReport]:
     start = time.perf_counter()
     program = load_program(entry, job.options)
     loading = time.perf_counter() - start
+    _load_rules(job.options)
     compilation = pipeline.compile_graph(program.graph, job.options)
     stages = {"load": loading, **compilation.seconds}
-    row = figures(entry, compilation).replace(seconds=sum(stages.values()), stage_seconds=stages)
+    row = figures(entry, compilation, job.options)
+    row = row.replace(seconds=sum(stages.values()), stage_seconds=stages)
     if job.files:
         graphs = dumps(compilation.scheduled), serialized.dumps(compilation.problem)
         files.update(zip(SUFFIXES, (compilation.mlir, *graphs), strict=True))
@@ -127,6 +131,12 @@ def _steps(task: Task, files: dict[str, str]) -> Iterator[ProgramReport]:
         yield from _native_steps(program, job, row, None if task.without is None else task.job)
     else:
         yield row
+
+
+def _load_rules(options: Options) -> None:
+    """Otherwise whichever program came first would be charged for it."""
+    nothing = Function(PROGRAM, Builder().root.close([]), {"public": True})
+    pipeline.saturate(Hypergraph((nothing,)), options)
 
 
 def _native_steps(

@@ -6,7 +6,7 @@ import re
 import sys
 from dataclasses import dataclass
 
-from clef import pipeline
+from clef import pipeline, targets
 from clef.corpora import Entry, KernelCase
 from clef.hypergraph.graph import Hypergraph
 from clef.kernel import Kernel
@@ -34,7 +34,7 @@ def load_program(entry: Entry, options: Options) -> Program:
         return Program(entry, case, Kernel(case.function, options).graph(*case.inputs()))
 
 
-def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
+def figures(entry: Entry, compilation: pipeline.Compilation, options: Options) -> ProgramReport:
     return ProgramReport(name=entry.name, path=str(entry.path), status="ok").replace(
         stop=compilation.stop,
         iterations=compilation.iterations,
@@ -53,13 +53,14 @@ def figures(entry: Entry, compilation: pipeline.Compilation) -> ProgramReport:
         optimal=compilation.optimal,
         rule_seconds=compilation.rule_seconds,
         growth=compilation.growth,
-        code=code_digest(compilation.mlir),
+        code=code_digest(compilation.mlir, options),
     )
 
 
-def code_digest(mlir: str) -> str:
+def code_digest(mlir: str, options: Options) -> str:
     """Equal for programs that differ only in where their source lies."""
     lines = _PLACES.sub("", mlir).splitlines()
     texts = sorted(line for line in lines if "constant @text." in line)
     code = (line for line in lines if "constant @text." not in line)
-    return hashlib.sha256("\n".join([*texts, *code]).encode()).hexdigest()[:16]
+    processor = targets.resolve(options).processor  # LLVM is told of it, and the text is not
+    return hashlib.sha256("\n".join([processor, *texts, *code]).encode()).hexdigest()[:16]

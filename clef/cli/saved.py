@@ -38,7 +38,9 @@ class SavedRows:
         command = _digest([job, *map(os.path.abspath, paths)])
         self._path: Path | None = cache_folder() / "runs" / f"{command}.jsonl"
         compiler = code_digest(PACKAGE_FILES, ("egglog",))
-        self._setting = _digest([compiler, rule_files(options.rules), targets.resolve(options)])
+        variables = sorted(each for each in os.environ.items() if each[0].startswith("CLEF_"))
+        files, target = rule_files(options.rules), targets.resolve(options)
+        self._setting = _digest([compiler, files, target, variables])
         self._contents = cache(_contents)
         self._rows: dict[str, ProgramReport] = {}
         with suppress(OSError):

@@ -60,7 +60,8 @@ class Sweep:
         mlir, *others = (self.out / f"{task.entry.name}{suffix}" for suffix in SUFFIXES)
         if not all(map(Path.is_file, (mlir, *others))):
             return False
-        return code_digest(mlir.read_text(encoding="utf-8", errors="replace")) == row.code
+        text = mlir.read_text(encoding="utf-8", errors="replace")
+        return code_digest(text, task.job.options) == row.code
 
 
 def _row(task: Task, ending: Ending[Finding]) -> ProgramReport:

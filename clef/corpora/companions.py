@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clef.corpora import npbench
 from clef.corpora.entry import Entry
+from clef.frontends.nets import inpla
 from clef.frontends.python.source import read_file
 from clef.hypergraph.errors import ClefError
 
@@ -25,6 +26,8 @@ def files_of(entry: Entry) -> dict[str, Path]:
             paths.append(benchmark.path.with_stem(benchmark.description.module_name))
     elif entry.is_bril:
         paths.append(entry.path.with_suffix(".out"))
+    elif entry.path.suffix.lower() == ".in" and entry.path.is_file():
+        paths = inpla.files_read(entry.path)
     for path in filter(Path.is_file, paths):
         files[os.path.abspath(path)] = path
         if path.suffix.lower() == ".py":

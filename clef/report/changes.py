@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from clef.report.models import Ablation, CorpusReport, ProgramReport, Record, Status, spread
@@ -31,6 +32,7 @@ class Change(Record):
     name: str
     status: tuple[Status | None, Status | None]
     message: str = ""  # of the new run
+    paths: tuple[str, str] | None = None  # if they differ
     same_code: bool | None = None
     nodes: tuple[int, int] | None = None
     compile_seconds: tuple[float, float] | None = None
@@ -90,12 +92,13 @@ def compare(base: CorpusReport, new: CorpusReport) -> Comparison:
     programs = [_change(*pair, drift) for pair in pairs]
     timed = [each.speedup for each in programs if each.speedup]
     moved = [each for each in timed if each.verdict != "same code"]
+    bias = abs(statistics.fmean(controls or [0]))
     return Comparison(
         settings=_settings(base, new),
         programs=tuple(programs),
         rules=tuple(_rules([pair for pair in both if all(row.stop for row in pair)])),
         drift=drift,
-        speedup=_mean(moved, len(moved), abs(statistics.fmean(controls))) if moved else None,
+        speedup=_mean(moved, len(moved), bias) if moved else None,
     )
 
 
@@ -135,8 +138,12 @@ def _paired(
     olds: Sequence[ProgramReport], news: Sequence[ProgramReport]
 ) -> list[tuple[ProgramReport | None, ProgramReport | None]]:
     """By path, and then by name. A name depends on what else is in the corpus."""
+
+    def kind(row: ProgramReport) -> tuple[str, str]:
+        return row.name, PurePath(row.path).suffix
+
     left, partners = {row.name: row for row in news}, dict[str, ProgramReport]()
-    for key in (attrgetter("path", "name"), attrgetter("path"), attrgetter("name")):
+    for key in (attrgetter("path", "name"), attrgetter("path"), kind):
         names = {key(row): name for name, row in left.items()}
         for old in olds:
             if old.name not in partners and key(old) in names:
@@ -176,7 +183,9 @@ def _controls(pairs: Sequence[tuple[ProgramReport, ProgramReport]]) -> list[floa
     natives, references = [], []
     for old, new in pairs:
         if old.timing and new.timing:
-            references.append(old.timing.reference_seconds / new.timing.reference_seconds)
+            # A program that only shares its name may be another program.
+            if old.path == new.path or old.code == new.code:
+                references.append(old.timing.reference_seconds / new.timing.reference_seconds)
             if _is_control(old, new):
                 natives.append(old.timing.native_seconds / new.timing.native_seconds)
     return [*map(math.log, natives if len(natives) >= FEWEST_CONTROLS else natives + references)]
@@ -186,6 +195,8 @@ def _change(old: ProgramReport | None, new: ProgramReport | None, drift: float |
     name = next(row.name for row in (new, old) if row)
     status = (old.status if old else None, new.status if new else None)
     change = Change(name=name, status=status, message=new.message if new else "")
+    if old and new and old.path != new.path:
+        change = change.model_copy(update={"paths": (old.path, new.path)})
     if not (old and new and old.stop and new.stop):
         return change
     found: dict[str, object] = {

@@ -10,6 +10,8 @@ from clef.report.changes import Comparison
 from clef.report.models import RUN_FILE, CorpusReport
 from clef.report.table import comparison_summary, summary
 
+_COMPARISON_FILES = ("changes.html", "changes.csv", "rule_changes.csv", "changes.svg")
+
 
 def run_files(report: CorpusReport) -> dict[str, str | None]:
     drawn = {
@@ -28,17 +30,19 @@ def run_files(report: CorpusReport) -> dict[str, str | None]:
         "growth.csv": sheets.growth(report).csv(),
         "ablation.csv": sheets.ablations(report).csv() if report.ablations else None,
         **drawn,
+        **dict.fromkeys(_COMPARISON_FILES),  # they would speak of the run that is replaced
     }
 
 
 def comparison_files(comparison: Comparison) -> dict[str, str | None]:
     """Their names differ from a run's, so the two may share a folder."""
-    drawn = {"changes.svg": plots.changes(comparison)}
+    page, programs, rules, plot = _COMPARISON_FILES
+    drawn = {plot: plots.changes(comparison)}
     lines = comparison_summary(comparison)
     return {
-        "changes.html": _page("changes.html", drawn, comparison=comparison, summary=lines),
-        "changes.csv": sheets.changes(comparison.programs).csv(),
-        "rule_changes.csv": sheets.rule_changes(comparison).csv(),
+        page: _page("changes.html", drawn, comparison=comparison, summary=lines),
+        programs: sheets.changes(comparison.programs).csv(),
+        rules: sheets.rule_changes(comparison).csv(),
         **drawn,
     }
 

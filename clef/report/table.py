@@ -3,6 +3,7 @@
 import statistics
 import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rich import box
@@ -10,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from clef.report import sheets
-from clef.report.changes import Comparison
+from clef.report.changes import Change, Comparison
 from clef.report.models import CorpusReport, ProgramReport
 
 STATUS_STYLES = {"ok": None, "refused": "yellow", "failed": "red", "mismatch": "red"}
@@ -20,6 +21,7 @@ TIMING_HEADERS = ("native ms", "Python ms", "speed -up")
 # Rows that go to a file or a pipe are never folded.
 UNLIMITED_WIDTH = 10_000
 MOST_LINES = 12  # of the rules, and of the regions, that changed
+MOST_NAMES = 20  # in one line
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -47,7 +49,7 @@ def print_table(report: CorpusReport, console: Console) -> None:
         sheets.ablations(report.model_copy(update={"ablations": matched})).shown(), console
     )
     if idle := [each.without for each in report.ablations if not each.programs]:
-        console.print(f"matched nowhere: {', '.join(idle)}", soft_wrap=True)
+        console.print(f"matched nowhere: {_some(idle)}", soft_wrap=True)
     for line in (*report.faults, summary(report)):
         console.print(line, soft_wrap=True)
 
@@ -76,24 +78,44 @@ def comparison_summary(comparison: Comparison) -> list[str]:
         f"{name}: {before or 'none'} → {after or 'none'}"
         for name, (before, after) in comparison.settings.items()
     ]
-    counts = Counter(each.speedup.verdict for each in programs if each.speedup)
-    parts = {
-        "with new code": sum(each.same_code is False for each in programs),
-        **{verdict: counts[verdict] for verdict in ("faster", "slower", "within noise")},
-        "with the same code": sum(each.same_code is True for each in programs),
-        "with another status": sum(
-            None not in s and s[0] != s[1] for s in (e.status for e in programs)
-        ),
-        "in the base only": sum(each.status[1] is None for each in programs),
-        "in the new run only": sum(each.status[0] is None for each in programs),
-    }
-    listed = (f"{count} {what}" for what, count in parts.items() if count)
-    lines.append(", ".join([f"{len(programs)} program{'s' * (len(programs) != 1)}", *listed]))
+    lines.append(_tally(programs))
+    for what, names in {
+        "in the base only": [each.name for each in programs if each.status[1] is None],
+        "in the new run only": [each.name for each in programs if each.status[0] is None],
+        "paired by name": [" and ".join(each.paths) for each in programs if each.paths],
+    }.items():
+        lines += [f"{what}: {_some(names)}"] * bool(names)
     if mean := comparison.speedup:
         lines.append(f"geometric mean speed-up of what changed: {mean}, {mean.verdict}")
-    if comparison.drift is None:
-        return [*lines, "no program was timed in both runs; --time does that"]
-    return [*lines, f"timings with no reason to change moved by up to {comparison.drift:.0%}"]
+    if comparison.drift is not None:
+        lines.append(f"timings with no reason to change moved by up to {comparison.drift:.0%}")
+    elif all(None in each.status for each in programs):
+        lines.append("the runs have no program in common")
+    elif not mean:
+        lines.append("no program was timed in both runs; --time does that")
+    return lines
+
+
+def _tally(programs: Sequence[Change]) -> str:
+    def listed(counts: Mapping[str, int]) -> str:
+        return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+
+    verdicts = Counter(each.speedup.verdict for each in programs if each.speedup)
+    speeds = listed({each: verdicts[each] for each in ("faster", "slower", "within noise")})
+    statuses = [each.status for each in programs if None not in each.status]
+    parts = {
+        "with new code": sum(each.same_code is False for each in programs),
+        "with the same code": sum(each.same_code is True for each in programs),
+        "with another status": sum(before != after for before, after in statuses),
+        "in one run only": len(programs) - len(statuses),
+    }
+    total = f"{len(programs)} program{'s' * (len(programs) != 1)}"
+    return ": ".join(filter(None, [total, listed(parts)])) + f"; of these, {speeds}" * bool(speeds)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - MOST_NAMES
+    return ", ".join(names[:MOST_NAMES]) + f" and {more} more" * (more > 0)
 
 
 def _table(is_figure: dict[str, bool]) -> Table:

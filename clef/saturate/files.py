@@ -44,9 +44,13 @@ def rule_files(paths: Iterable[Path]) -> tuple[RuleFile, ...]:
             else file
             for file in bundled
         )
-    return bundled + tuple(
-        RuleFile(str(path), text, path.stem, False) for path, text in zip(own, texts, strict=True)
-    )
+    files = [*bundled]
+    for path, text in zip(own, texts, strict=True):
+        is_taken = any(file.name == str(path) for file in bundled)
+        files.append(RuleFile("./" * is_taken + str(path), text, path.stem, False))
+    # A rule keeps its name from a topic too, which then goes by its file's.
+    rules = {name for file in files for name in _rule_names(file.text)}
+    return tuple(f._replace(topic=f.name) if f'"{f.topic}"' in rules else f for f in files)
 
 
 def files_to_prove(paths: Sequence[Path]) -> tuple[tuple[RuleFile, ...], set[str]]:
@@ -58,7 +62,8 @@ def files_to_prove(paths: Sequence[Path]) -> tuple[tuple[RuleFile, ...], set[str
     unedited = {file.text: file.name for file in bundled}
     given = {path: _read(path) for path in paths}
     own = rule_files(path for path in given if given[path] not in unedited)[len(bundled) :]
-    wanted = {unedited.get(text, str(path)) for path, text in given.items()}
+    wanted = {unedited[text] for text in given.values() if text in unedited}
+    wanted |= {file.name for file in own}
     taken = {name for file in own for name in _names(file.text)}
     kept = (file for file in bundled if not file.topic or taken.isdisjoint(_names(file.text)))
     return (*kept, *own), wanted or {file.name for file in bundled}

@@ -41,7 +41,11 @@ class Loaded:
 
 
 def is_left_out(rule: Rule, file: RuleFile, without: tuple[str, ...]) -> bool:
-    return not is_fact(rule) and (rule.name in without or file.topic in without)
+    return not is_fact(rule) and not {rule.name, *_names(file)}.isdisjoint(without)
+
+
+def _names(file: RuleFile) -> set[str]:
+    return {file.topic, file.name} if file.topic else set()
 
 
 def is_fact(rule: Rule) -> bool:
@@ -51,7 +55,7 @@ def is_fact(rule: Rule) -> bool:
 def load(egraph: bindings.EGraph, request: Request, journal: Journal | None) -> Loaded:
     loaded, unknown = Loaded(), set(request.without)
     for file in request.files:
-        unknown.discard(file.topic or "")
+        unknown -= _names(file)
         for location, command, rule in _entries(file):
             commands = [command]
             if rule and not is_fact(rule):

@@ -64,6 +64,25 @@ def test_other_flags_a_failure_and_a_fresh_start_use_nothing():
     assert found() is None
 
 
+def test_other_threads_use_nothing(monkeypatch):
+    save()
+    monkeypatch.setenv("CLEF_THREADS", "1")
+    assert found() is None
+
+
+def test_what_a_net_uses_is_part_of_it():
+    keys = []
+    for name, text in {
+        "a.in": 'use "package/b.in";',
+        "package/b.in": 'use "c.in";',
+        "package/c.in": "((",
+    }.items():
+        for content in (text, text + " "):
+            Path(name).write_text(content)
+            keys.append(SavedRows(JOB, [], resume=True).key(Task(JOB, Entry("a", Path("a.in")))))
+    assert len(set(keys)) == 6
+
+
 def test_a_torn_line_costs_only_itself():
     save(ROW.replace(nodes=1))
     (path,) = Path("cache/runs").iterdir()

@@ -9,6 +9,7 @@ import pytest
 from clef.cli.commands import main
 from clef.report.changes import compare, contribution
 from clef.report.models import Ablation, CorpusReport, Effect, ProgramReport, Timing
+from clef.report.table import comparison_summary
 
 
 def timing(*runs, reference=(1.0,), threads=2):
@@ -83,6 +84,17 @@ def test_programs_are_paired_by_path_and_then_by_name():
     ]
 
 
+def test_programs_that_only_share_a_name_are_no_yardstick():
+    other = row("p", "b", path="v/p.py", timing=timing(0.5, reference=(90.0,)))
+    found = compare(run(row("p", "a", 1.0)), run(other))
+    assert (verdicts(found), found.drift) == ({"p": "faster"}, None)
+    assert "paired by name: p.py and v/p.py" in comparison_summary(found)
+    apart = compare(run(row("p", "a", 1.0)), run(other.replace(path="p.bril")))
+    assert comparison_summary(apart)[1:] == [
+        *("in the base only: p", "in the new run only: p", "the runs have no program in common")
+    ]
+
+
 def test_an_ablation_averages_over_the_whole_corpus():
     rows = [row(name, "a", 1.0) for name in "pqrs"]
     without = [row("p", "b", nodes=160, timing=timing(16.0)), row("q"), row("r", status="failed")]
@@ -111,7 +123,7 @@ def test_the_command_names_what_changed(saved, capsys):
     assert {
         *("[b]p ok changed 1.00 2.00 0% faster", "mine 0 4", "rules: none → mine.egg"),
         "[b]p line 3: dense (simd) → dense (threads)",
-        "2 programs, 1 with new code, 1 faster, 1 with the same code",
+        "2 programs: 1 with new code, 1 with the same code; of these, 1 faster",
     } <= set(lines)
     assert not any(line.startswith(("idle", "r ")) for line in lines)
 

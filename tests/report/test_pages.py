@@ -8,7 +8,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from clef import Options
 from clef.cli import commands, corpus
+from clef.cli.outputs import write_report
+from clef.cli.program import code_digest
 from clef.report.models import CorpusReport, ProgramReport
 from clef.report.pages import run_files
 
@@ -90,6 +93,14 @@ def test_folders_are_compared_into_a_page(folder, capsys):
     assert "1 with the same code" in capsys.readouterr().out
     assert read_csv((folder / "changes.csv").read_text())[1]["verdict"] == "same code"
     assert "<img " in (folder / "changes.html").read_text()
+    run = CorpusReport.model_validate_json((folder / "run.json").read_text())
+    write_report(folder, run_files(run))
+    assert not [*folder.glob("*changes*")]
+
+
+def test_the_same_text_for_another_processor_is_other_code(tmp_path):
+    (old := tmp_path / "old.toml").write_text('base = "cpu"\nprocessor = "x86-64"\n')
+    assert code_digest("", Options()) != code_digest("", Options(target=str(old)))
 
 
 def test_an_unknown_name_to_ablate_is_refused(capsys):

@@ -75,10 +75,12 @@ def _moved(task: Task, root: str, folder: str) -> Task:
         whole = os.path.normpath(Path(folder, path))
         return Path(root + whole if path.is_absolute() else os.path.relpath(whole, folder))
 
-    def renamed(rule: str) -> str:
-        """A rule with no name is known by its place."""
-        file, _, place = rule.partition(":")
-        return f"{moved(Path(file))}:{place}" if place and Path(file) in options.rules else rule
+    def renamed(name: str) -> str:
+        """A file of rules is known by its path, and a rule with no name by its place."""
+        file, colon, place = name.partition(":")
+        if (path := Path(file)) not in options.rules or moved(path) == path:
+            return name
+        return f"{moved(path)}{colon}{place}"
 
     options, entry = task.job.options, task.entry
     changes = {

@@ -170,7 +170,13 @@ def apply_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> O
         if exponent in (2, 0.5):
             kernel = ufuncs.KERNELS[np.square if exponent == 2 else np.sqrt]
             operands, dtypes = operands[:1], dtypes[:1]
-    value = elementwise(context, operands, dtypes, result, lambda *x: kernel(builder, kind, *x))
+
+    def element(*wires: Wire) -> Wire:
+        wire = kernel(builder, kind, *wires)
+        assert result.kind == "c" or wire.type is scalar_of(result), f"{ufunc} must give {result}"
+        return wire
+
+    value = elementwise(context, operands, dtypes, result, element)
     if isinstance(value, Number) and all(isinstance(each, Number) for each in operands):
         return replace(value, shown=numbers.shown_after(context, ufunc, operands))
     return value

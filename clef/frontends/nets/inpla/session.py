@@ -31,7 +31,7 @@ class Session:
         self._rules: list[Rule] = []
         self._commands: list[Command] = []
         self._reading: list[Path] = []
-        self._files = 0
+        self.files: list[Path] = []  # each time that one is opened
         self._has_exited = False
         self._free_ends: dict[str, str] = {}  # the wire of each name that has occurred once
         self._interface: tuple[tuple[str, str], ...] | None = None
@@ -42,14 +42,14 @@ class Session:
         self._known = {NUMBER}  # the agents that the nets so far could have had
 
     def read(self, path: Path, asked_at: Location) -> None:
+        self.files.append(path)
         try:
             data = read_bytes(path, SOURCE_BYTES)
         except Refusal as refusal:
             raise Refusal(str(refusal) if self._reading else refusal.message, asked_at) from None
         if path.resolve() in self._reading:
             raise Refusal(f"{path} uses itself", asked_at)
-        self._files += 1
-        INPLA_FILES.require(self._files, asked_at)
+        INPLA_FILES.require(len(self.files), asked_at)
         self._reading.append(path.resolve())
         for statement in Parser(Text(str(path), decoded(data, str(path)))).statements():
             match statement:
