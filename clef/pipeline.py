@@ -239,12 +239,23 @@ def _compiled(graph: Hypergraph, options: Options, key: list[str]) -> Compilatio
     return compilation
 
 
+def _deepest(graph: Hypergraph) -> Location | None:
+    level, found = [op for each in graph.functions for op in each.body.ops], None
+    while level:
+        found = next((op.location for op in level if op.location.line), found)
+        level = [inner for op in level for region in op.regions for inner in region.ops]
+    return found
+
+
 def _run_stages(graph: Hypergraph, options: Options) -> Compilation:
     seconds: dict[str, float] = {}
 
     def timed[T](stage: Callable[..., T], *inputs: object, name: str = "") -> T:
         start = time.perf_counter()
-        output = stage(*inputs)
+        try:
+            output = stage(*inputs)
+        except RecursionError:
+            raise Refusal("branches or loops are nested too deeply", _deepest(graph)) from None
         seconds[name or stage.__name__] = time.perf_counter() - start
         return output
 

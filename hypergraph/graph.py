@@ -79,6 +79,13 @@ class Region:
     @cached_property
     def captures(self) -> tuple[Wire, ...]:
         """The wires of enclosing regions that this one reads, in order of first use."""
+        # Innermost first: a property calls through C, whose recursion limit cannot be raised.
+        unknown = [self]
+        for region in unknown:
+            inner = (each for op in region.ops for each in op.regions)
+            unknown.extend(each for each in inner if "captures" not in vars(each))
+        for region in reversed(unknown[1:]):
+            _ = region.captures
         own = {*self.parameters, *(wire for op in self.ops for wire in op.outputs)}
         used = [*(wire for op in self.ops for wire in op.reads), *self.results]
         return tuple(dict.fromkeys(wire for wire in used if wire not in own))

@@ -54,12 +54,12 @@ class _Grouper:
     def region(self, region: Region) -> Region:
         heavy = [*map(self._is_heavy, region.ops)]
         grouped = self._grouped(region, heavy) if sum(heavy) > 1 else None
-        return replace(region, ops=tuple(grouped or map(self._inside, region.ops)))
+        return replace(region, ops=tuple(grouped or [self._inside(op) for op in region.ops]))
 
     def _inside(self, op: Op) -> Op:
         if op.name != "branch" or any(arm.kind is not Kind.ACYCLIC for arm in op.regions):
             return op
-        return replace(op, regions=tuple(map(self.region, op.regions)))
+        return replace(op, regions=tuple([self.region(arm) for arm in op.regions]))
 
     def _grouped(self, region: Region, heavy: list[bool]) -> list[Op] | None:
         found = layers(region, heavy, self._versions)

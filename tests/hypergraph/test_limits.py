@@ -12,6 +12,8 @@ from clef.cli.commands import main
 from clef.corpora import discover, npbench
 from clef.hypergraph import limits, storage
 from clef.hypergraph.errors import ClefError, MalformedGraphError
+from clef.hypergraph.graph import Op, Region, Wire
+from clef.hypergraph.types import I64
 
 MANUAL = Path(__file__).parents[2] / "docs" / "limits.md"
 LIMITS = {name: each for name, each in vars(limits).items() if isinstance(each, limits.Limit)}
@@ -190,6 +192,22 @@ def test_input_past_the_limit_is_refused(shape, capfd):
     assert main([*commands[0], f"a.{suffix}"]) == 2
     place = rf"\.{suffix}" + ("" if shape == "bases" else r":\d+:\d+")
     assert re.search(f"{place}: {re.escape(str(LIMITS[limit]))}", capfd.readouterr().err)
+
+
+@pytest.mark.slow
+def test_nesting_that_no_one_limit_bounds_is_refused(capfd):
+    chain = each("if x = {k} then {next} else ", limits.CLEF_ARMS.most)
+    Path("a.clef").write_text(clef(f"{chain}x + ({chain}x + ({chain}0))"))
+    assert main([*EMIT, "a.clef"]) == 2
+    assert re.search(r"a\.clef:2:\d+: branches or loops are nested too", capfd.readouterr().err)
+
+
+def test_captures_are_found_at_any_depth():
+    outer = Wire(I64)
+    region = Region((), (), (outer,))
+    for _ in range(limits.REGION_NESTING.most):
+        region = Region((), (Op("own.op", regions=(region,)),), ())
+    assert region.captures == (outer,)
 
 
 @pytest.mark.parametrize(
